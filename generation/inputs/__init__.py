@@ -1,0 +1,1 @@
+"""What a study is made from. Nothing here imports torch or Django, so the site can check it all."""

@@ -1,0 +1,85 @@
+"""The decoding loop of every model and device."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from generation.latent.matmul import FrozenLinear
+from generation.latent.network import Attend, Network
+from generation.latent.sampling import group_shape, sample_nucleus
+
+
+def output_layer(network: Network, dtype: torch.dtype) -> FrozenLinear:
+    """The tied output matrix, padded to whole sampling groups."""
+    tokens = network.decoder_tokens.detach()
+    groups, size = group_shape(len(tokens))
+    padding = groups * size - len(tokens)
+    # Centring leaves the softmax as it is, and keeps the logits small enough for bfloat16.
+    weight = functional.pad(tokens - tokens.mean(dim=0), (0, 0, 0, padding))
+    bias = functional.pad(tokens.new_zeros(len(tokens)), (0, padding), value=-1e30)
+    return FrozenLinear(weight, bias, dtype)
+
+
+def decode_batch(
+    network: Network,
+    output: Callable[[Tensor], Tensor],
+    latents: Tensor,
+    *,
+    top_p: float | None,
+    keys: Tensor,
+    max_tokens: int,
+) -> list[list[int]]:
+    """Each latent's tokens, without the start and end tokens. Greedy where `top_p` is None."""
+    architecture = network.architecture
+    added, memory = network.injections(latents)
+    layers, count, heads, slots, head_width = memory.shape
+    # Positions come first, so that the memory of those that no row reaches is never touched.
+    cache = latents.new_empty(slots + max_tokens, layers, 2, count, heads, head_width)
+    cache[:slots] = memory.permute(3, 0, 1, 2, 4)[:, :, None]
+    written = torch.full((count, max_tokens), architecture.end_token, device=latents.device)
+    rows = torch.arange(count, device=latents.device)
+    tokens = torch.full_like(rows, architecture.start_token)
+
+    for step in range(max_tokens):
+        seen = cache[: slots + step + 1, :, :, : len(rows)]
+        embedded = functional.embedding(tokens, network.decoder_tokens)[:, None] + added[rows]
+        states = network.decoder(embedded, slots + step, [_attend_to(layer) for layer in seen.unbind(1)])
+        logits = output(states[:, 0])
+        if top_p is None:
+            tokens = _likeliest(logits.unflatten(1, group_shape(architecture.decoder.vocabulary)))
+        else:
+            probabilities = torch.softmax(logits, dim=1, out=logits)
+            grouped = probabilities.unflatten(1, group_shape(architecture.decoder.vocabulary))
+            tokens = sample_nucleus(grouped, top_p, keys[rows], step)
+        written[rows, step] = tokens
+
+        # Live rows from the end of the batch take the places of finished ones.
+        alive = tokens != architecture.end_token
+        live = int(alive.sum())
+        if live == 0:
+            break
+        if live < len(rows):
+            holes, movers = (~alive[:live]).nonzero()[:, 0], alive[live:].nonzero()[:, 0] + live
+            seen[:, :, :, holes] = seen[:, :, :, movers]
+            rows[holes], tokens[holes] = rows[movers], tokens[movers]
+            rows, tokens = rows[:live], tokens[:live]
+    return [[token for token in row if token != architecture.end_token] for row in written.tolist()]
+
+
+def _attend_to(cache: Tensor) -> Attend:
+    """Attention of the newest token over one layer's (positions, 2, rows, heads, head width), which it joins."""
+
+    def attend(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+        cache[-1, 0], cache[-1, 1] = key[:, :, 0], value[:, :, 0]
+        keys, values = cache.permute(1, 2, 3, 0, 4)
+        return functional.scaled_dot_product_attention(query, keys, values)
+
+    return attend
+
+
+def _likeliest(logits: Tensor) -> Tensor:
+    """argmax over (rows, groups, size). On a CPU, amax is many times faster, so it narrows the search first."""
+    group = logits.amax(dim=2).argmax(dim=1)
+    return group * logits.shape[2] + logits[torch.arange(len(logits), device=logits.device), group].argmax(dim=1)

@@ -1,0 +1,78 @@
+"""The methods that find directions among a corpus's posterior means."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+ICA_STEPS = 200
+
+
+@dataclass(frozen=True)
+class Cloud:
+    means: Tensor  # (sentences, latent)
+    centre: Tensor
+    covariance: Tensor
+    variances: Tensor  # of the principal components, largest first
+    components: Tensor  # a row each
+
+    @classmethod
+    def of(cls, means: Tensor) -> "Cloud":
+        centre = means.mean(dim=0)
+        covariance = torch.zeros(len(centre), len(centre), dtype=torch.float64)
+        for chunk in means.split(4096):
+            centred = (chunk - centre).double()
+            covariance.addmm_(centred.T, centred, alpha=1 / (len(means) - 1))
+        variances, components = torch.linalg.eigh(covariance)
+        return cls(means, centre, covariance, variances.flip(0).clamp(min=0), _signed(components.T.flip(0)))
+
+    def explained_by(self, vectors: Tensor) -> Tensor:
+        """Each unit vector's share of the total variance."""
+        return ((vectors.double() @ self.covariance) * vectors).sum(dim=1) / self.variances.sum()
+
+
+def find_directions(method: str, cloud: Cloud, count: int, seed: int) -> Tensor:
+    """(count, latent) unit vectors, the best first."""
+    size, generator = len(cloud.centre), torch.Generator().manual_seed(seed)
+    by_variance = cloud.covariance.diagonal().argsort(descending=True, stable=True)
+    match method:
+        case "pca":
+            vectors = cloud.components[:count]
+        case "ica":
+            vectors = _independent_components(cloud, count, generator)
+        case "random":
+            vectors = torch.randn(count, size, generator=generator)
+        case "coordinate":
+            vectors = torch.eye(size)[by_variance[:count]]
+        case "coordinate_low":
+            vectors = torch.eye(size)[by_variance.flip(0)[:count]]
+        case "coordinate_random":
+            vectors = torch.eye(size)[torch.randperm(size, generator=generator)[:count]]
+        case _:
+            raise ValueError(f"unknown method {method!r}")
+    return torch.nn.functional.normalize(vectors, dim=1).float()
+
+
+def _independent_components(cloud: Cloud, count: int, generator: torch.Generator) -> Tensor:
+    """FastICA within the leading principal components. A direction is the shift that raises one source alone."""
+    basis, scales = cloud.components[:count], cloud.variances[:count].sqrt().clamp(min=1e-9)
+    white = (cloud.means @ basis.T.float() - cloud.centre @ basis.T.float()).double() / scales
+    rotation = _nearest_rotation(torch.randn(count, count, generator=generator, dtype=torch.float64))
+    for _ in range(ICA_STEPS):
+        bent = (white @ rotation.T).tanh()
+        slopes = (1 - bent.square()).mean(dim=0)
+        previous, rotation = rotation, _nearest_rotation(bent.T @ white / len(white) - slopes[:, None] * rotation)
+        if (previous * rotation).sum(dim=1).abs().min() > 1 - 1e-6:
+            break
+    mixing = (rotation * scales) @ basis
+    return _signed(mixing[mixing.norm(dim=1).argsort(descending=True)])
+
+
+def _nearest_rotation(matrix: Tensor) -> Tensor:
+    left, _, right = torch.linalg.svd(matrix)
+    return left @ right
+
+
+def _signed(vectors: Tensor) -> Tensor:
+    """With the largest entry positive, so that a rerun gives the same signs."""
+    return vectors * vectors.gather(1, vectors.abs().argmax(dim=1, keepdim=True)).sign()

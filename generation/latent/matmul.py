@@ -1,0 +1,50 @@
+"""Frozen linear layers in the fastest form that the device has. Everything between them stays in float32."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+PRECISIONS = {"float32": torch.float32, "bfloat16": torch.bfloat16}
+
+
+def default_precision(device: torch.device) -> str:
+    """bfloat16 where the hardware computes in it; emulated, it is several times slower than float32."""
+    if device.type == "cuda":
+        native = torch.cuda.get_device_capability(device) >= (8, 0)
+    else:
+        native = device.type == "cpu" and getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
+    return "bfloat16" if native else "float32"
+
+
+class FrozenLinear(nn.Module):
+    def __init__(self, weight: Tensor, bias: Tensor | None, dtype: torch.dtype) -> None:
+        super().__init__()
+        self.dtype = dtype
+        self.bias = None if bias is None else bias.detach().to(dtype)
+        self.weight = _packed(weight.detach().to(dtype))
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        inputs = inputs.to(self.dtype)
+        if self.weight.is_mkldnn:
+            return torch.ops.mkldnn._linear_pointwise(inputs, self.weight, self.bias, "none", [], "").float()
+        return functional.linear(inputs, self.weight, self.bias).float()
+
+
+def freeze_linears(module: nn.Module, dtype: torch.dtype) -> None:
+    for name, child in module.named_children():
+        if isinstance(child, nn.Linear):
+            setattr(module, name, FrozenLinear(child.weight, child.bias, dtype))
+        else:
+            freeze_linears(child, dtype)
+
+
+def _packed(weight: Tensor) -> Tensor:
+    """The weight in oneDNN's own layout. Those operations are private, so they are tried before they are trusted."""
+    if weight.device.type != "cpu":
+        return weight
+    try:
+        packed = torch.ops.mkldnn._reorder_linear_weight(weight, 256)
+        torch.ops.mkldnn._linear_pointwise(weight[:1], packed, None, "none", [], "")
+    except (AttributeError, RuntimeError):
+        return weight
+    return packed

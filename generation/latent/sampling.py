@@ -1,0 +1,73 @@
+"""Exact nucleus sampling, without a sort, on random numbers that do not depend on the batch.
+
+A token is drawn in two Gumbel races: one between groups of about √V tokens, one inside the winning group. That
+needs 2√V random numbers where a single race needs V. Rows of one stream race with the same numbers, so nearly
+equal distributions nearly always give the same token.
+"""
+
+import math
+
+import torch
+from torch import Tensor
+
+
+def group_shape(vocabulary: int) -> tuple[int, int]:
+    """The number and size of the groups. Logits are padded with -inf to their product."""
+    size = 16 * math.ceil(math.sqrt(vocabulary) / 16)
+    return math.ceil(vocabulary / size), size
+
+
+def stream_keys(seed: int, streams: Tensor) -> Tensor:
+    return _mix(_mix(torch.tensor(seed, device=streams.device)) + streams)
+
+
+def sample_nucleus(probabilities: Tensor, top_p: float, keys: Tensor, step: int) -> Tensor:
+    """One token for each row of (rows, groups, size), which is overwritten.
+
+    A token is in the nucleus when the likelier ones hold at most `top_p`. A draw outside it is made again.
+    """
+    tokens = torch.empty_like(keys)
+    rows = torch.arange(len(keys), device=keys.device)
+    keys = _mix(keys + step)
+    masses = probabilities.sum(dim=2)
+    while len(rows):
+        drawn, chance = _race(probabilities, masses, keys)
+        tokens[rows] = drawn
+        # The likelier tokens hold at most 1 - chance, which settles most draws without a pass over the vocabulary.
+        doubtful = (chance < 1 - top_p).nonzero()[:, 0]
+        probabilities = probabilities[doubtful]
+        probabilities *= (probabilities - chance[doubtful, None, None]).sign_().clamp_(min=0)
+        masses = probabilities.sum(dim=2)
+        # A refused token's equals and inferiors are outside the nucleus too, so they stay removed.
+        refused = (masses.sum(dim=1) > top_p).nonzero()[:, 0]
+        probabilities, masses = probabilities[refused], masses[refused]
+        rows, keys = rows[doubtful[refused]], _mix(keys[doubtful[refused]])
+    return tokens
+
+
+def _race(probabilities: Tensor, masses: Tensor, keys: Tensor) -> tuple[Tensor, Tensor]:
+    rows, groups, size = probabilities.shape
+    times = _exponentials(keys, groups + size)
+    group = (masses / times[:, :groups]).argmax(dim=1)
+    members = probabilities[torch.arange(rows, device=keys.device), group]
+    member = (members / times[:, groups:]).argmax(dim=1)
+    return group * size + member, members.gather(1, member[:, None])[:, 0]
+
+
+def _exponentials(keys: Tensor, count: int) -> Tensor:
+    distinct, rows = keys.unique(return_inverse=True)
+    bits = _mix(_mix(distinct)[:, None] + torch.arange(count, device=keys.device))
+    uniform = (_shift(bits, 12).double() + 0.5) / 2**52
+    return uniform.log_().neg_().float()[rows]
+
+
+def _mix(values: Tensor) -> Tensor:
+    """SplitMix64, on signed integers that wrap around."""
+    values = (values + 1) * -0x61C8864680B583EB
+    values = (values ^ _shift(values, 30)) * -0x40A7B892E31B1A47
+    values = (values ^ _shift(values, 27)) * -0x6B2FB644ECCEEE15
+    return values ^ _shift(values, 31)
+
+
+def _shift(values: Tensor, bits: int) -> Tensor:
+    return (values >> bits) & ((1 << (64 - bits)) - 1)

@@ -1,0 +1,63 @@
+"""Loaded models and encoded corpora, kept between jobs and rounds under the hash of their content."""
+
+import hashlib
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from annotation.files import replacing
+from generation.inputs.checkpoints import Checkpoint
+from generation.latent.loading import read_checkpoint
+from generation.latent.vae import Vae
+
+# Several small models, or one of OPTIMUS's size.
+MOST_LOADED_BYTES = 300_000_000
+MOST_CACHED_BYTES = 5_000_000_000
+CHUNK_SENTENCES = 10_000
+
+_loaded: dict[tuple[str, str | None, str | None], tuple[Vae, int]] = {}
+
+
+def open_model(checkpoint: Checkpoint, precision: str | None, device: str | None) -> Vae:
+    key = checkpoint.content_hash(), precision, device
+    if key not in _loaded:
+        size = sum(path.stat().st_size for path in checkpoint.weights)
+        while _loaded and size + sum(held for _, held in _loaded.values()) > MOST_LOADED_BYTES:
+            del _loaded[next(iter(_loaded))]
+        _loaded[key] = Vae(*read_checkpoint(checkpoint), precision=precision, device=device), size
+    return _loaded[key][0]
+
+
+def encode_cached(
+    vae: Vae, model_hash: str, sentences: Sequence[str], folder: Path, report: Callable[[float], None]
+) -> Tensor:
+    """In chunks, so that a job that was stopped loses little. Each has sentences of like length, for full batches."""
+    order = sorted(range(len(sentences)), key=lambda row: len(sentences[row]))
+    means = torch.empty(len(sentences), vae.latent_size)
+    for start in range(0, len(order), CHUNK_SENTENCES):
+        report(start / len(order))
+        rows = order[start : start + CHUNK_SENTENCES]
+        chunk = [sentences[row] for row in rows]
+        identity = "\n".join([model_hash, vae.precision, vae.device.type, torch.__version__, *chunk])
+        path = folder / f"{hashlib.sha256(identity.encode()).hexdigest()}.npy"
+        try:
+            means[rows] = torch.from_numpy(np.load(path))
+            os.utime(path)
+        except (OSError, ValueError, EOFError):
+            means[rows] = vae.encode(chunk)
+            with replacing(path) as draft, draft.open("wb") as file:
+                np.save(file, means[rows].numpy())
+    _prune(folder)
+    return means
+
+
+def _prune(folder: Path) -> None:
+    total = 0
+    for path in sorted(folder.glob("*.npy"), key=os.path.getmtime, reverse=True):
+        total += path.stat().st_size
+        if total > MOST_CACHED_BYTES:
+            path.unlink(missing_ok=True)

@@ -1,0 +1,58 @@
+"""Sentences to token ids and back."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from tokenizers import Tokenizer
+
+from annotation.errors import Refused
+from generation.inputs.architecture import Architecture
+
+_DETACHED = re.compile(r" (?=[.,!?]|(?:n't|'m|'s|'ve|'re)\b)")
+
+
+@dataclass(frozen=True)
+class Tokenizers:
+    architecture: Architecture
+    encoder: Tokenizer
+    decoder: Tokenizer
+
+    def encoder_ids(self, sentences: Sequence[str]) -> list[list[int]]:
+        return [encoding.ids for encoding in self.encoder.encode_batch_fast([text.strip() for text in sentences])]
+
+    def decoder_ids(self, sentences: Sequence[str]) -> list[list[int]]:
+        """Training targets, from the start token to the end token."""
+        start, end = self.architecture.start_token, self.architecture.end_token
+        encodings = self.decoder.encode_batch_fast([text.strip() for text in sentences], add_special_tokens=False)
+        return [[start, *encoding.ids, end] for encoding in encodings]
+
+    def texts(self, rows: list[list[int]]) -> list[str]:
+        # A model can write NUL, which PostgreSQL cannot store.
+        texts = [" ".join(text.replace("\0", "\ufffd").split()) for text in self.decoder.decode_batch(rows)]
+        if self.architecture.attach_punctuation:
+            return [_DETACHED.sub("", text.replace(" ' ", "'")) for text in texts]
+        return texts
+
+
+def read_tokenizer(path: Path) -> Tokenizer:
+    try:
+        tokenizer = Tokenizer.from_file(str(path))
+    except Exception as error:  # tokenizers raises nothing narrower
+        raise Refused(f"{path} cannot be read as a tokenizer: {error}") from error
+    tokenizer.no_padding()
+    tokenizer.no_truncation()
+    tokenizer.encode_special_tokens = True  # a sentence that spells "<EOS>" is only text
+    return tokenizer
+
+
+def batches_of_equal_length(lengths: Sequence[tuple[int, ...]], tokens: int) -> Iterator[list[int]]:
+    """Row numbers, in batches of at most about `tokens` tokens whose rows have the same lengths."""
+    groups = defaultdict(list)
+    for row, length in enumerate(lengths):
+        groups[length].append(row)
+    for length, rows in sorted(groups.items()):
+        count = min(len(rows), -(-len(rows) * max(length) // tokens))
+        yield from (rows[start::count] for start in range(count))

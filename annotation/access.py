@@ -1,0 +1,38 @@
+"""Who may open the staff's pages. A view's `name` argument arrives as its round."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from django.contrib.auth.views import redirect_to_login
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest
+from django.http.response import HttpResponseBase
+from django.shortcuts import get_object_or_404
+
+from annotation.models import Round, User
+
+View = Callable[..., HttpResponseBase]
+
+
+def user_of(request: HttpRequest) -> User:
+    assert isinstance(request.user, User)
+    return request.user
+
+
+def staff_page(view: View, admins_only: bool = False) -> View:
+    @wraps(view)
+    def guarded(request: HttpRequest, **arguments: Any) -> HttpResponseBase:
+        if not request.user.is_authenticated:
+            return redirect_to_login(request.get_full_path() if request.method == "GET" else "/")
+        if admins_only and not user_of(request).is_admin:
+            raise PermissionDenied("This page is for admins.")
+        if "name" in arguments:
+            arguments["round"] = get_object_or_404(Round, name=arguments.pop("name"))
+        return view(request, **arguments)
+
+    return guarded
+
+
+def admin_page(view: View) -> View:
+    return staff_page(view, admins_only=True)

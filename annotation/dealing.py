@@ -1,0 +1,62 @@
+"""Who gets which task. Plain functions on numbers; `rounds` and `panel` store what they decide."""
+
+import random
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Hand:
+    """One direction's tasks."""
+
+    model: str
+    method: str
+    tasks: Sequence[int]
+
+
+def deal(hands: Sequence[Hand], seats: int, answers_per_task: int, seed: int) -> list[list[int]]:
+    """Each seat's tasks.
+
+    Seats differ by at most one task, overall and within each model and method. A direction goes to as many
+    different seats as there can be, and a seat never gets a task twice. Ties fall at random, so that the same
+    few people do not always judge together.
+    """
+    generator = np.random.default_rng(seed)
+    queues: list[list[int]] = [[] for _ in range(seats)]
+    total = np.zeros(seats, int)
+    of_method: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(seats, int))
+
+    def cell(hand: Hand) -> tuple[str, str]:
+        return hand.model, hand.method
+
+    for (_, method), in_cell in groupby(sorted(hands, key=cell), key=cell):
+        of_cell = np.zeros(seats, int)
+        for hand in in_cell:
+            order = np.lexsort((generator.random(seats), of_method[method], total, of_cell))
+            for place, task in enumerate(task for task in hand.tasks for _ in range(answers_per_task)):
+                seat = order[place % seats]
+                queues[seat].append(task)
+                for count in (total, of_cell, of_method[method]):
+                    count[seat] += 1
+    return queues
+
+
+def share_out(
+    directions: Sequence[Hashable], seen: dict[int, set[Hashable]], loads: dict[int, int], seed: int
+) -> list[int | None]:
+    """A seat for each spare task, given by its direction: the least loaded that has not seen it, or None."""
+    seats = random.Random(seed).sample(sorted(seen), len(seen))
+    loads = {seat: loads.get(seat, 0) for seat in seats}
+    seen = {seat: set(known) for seat, known in seen.items()}
+    takers = []
+    for direction in directions:
+        taker = min((seat for seat in seats if direction not in seen[seat]), key=loads.__getitem__, default=None)
+        takers.append(taker)
+        if taker is not None:
+            seen[taker].add(direction)
+            loads[taker] += 1
+    return takers

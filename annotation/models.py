@@ -1,0 +1,243 @@
+import secrets
+from functools import cached_property
+
+from django.contrib.auth.models import AbstractUser
+from django.db import models
+from django.db.models import Q
+from django.urls import reverse
+from django.utils import timezone
+
+from annotation.rules import Rules
+from annotation.vocabulary import INTERPRETABLE, JUDGEMENT_FIELDS, REASONS, VERDICTS, Judgement
+
+
+def random_key() -> str:
+    return secrets.token_hex(8)
+
+
+class User(AbstractUser):
+    """An admin or a researcher. Annotators have no account."""
+
+    class Role(models.TextChoices):
+        ADMIN = "admin"
+        RESEARCHER = "researcher"
+
+    role = models.CharField(max_length=12, choices=Role, default=Role.RESEARCHER)
+    key = models.CharField(max_length=16, unique=True, default=random_key)
+    secret_version = models.PositiveIntegerField(default=1)
+
+    @property
+    def is_admin(self) -> bool:
+        return self.role == self.Role.ADMIN
+
+
+class Round(models.Model):
+    class State(models.TextChoices):
+        GENERATING = "generating"
+        READY = "ready"
+        OPEN = "open"
+        PAUSED = "paused"
+        CLOSED = "closed"
+
+    name = models.CharField(max_length=100, unique=True)
+    state = models.CharField(max_length=12, choices=State, default=State.GENERATING)
+    study = models.JSONField()
+    # Where the study's relative paths start. Empty for the site's configured folders.
+    folder = models.TextField(blank=True)
+    provenance = models.JSONField(default=dict)
+    instruction = models.TextField()
+    categories = models.JSONField()
+    simulated = models.BooleanField(default=False)
+    key = models.CharField(max_length=16, unique=True, default=random_key)
+    secret_version = models.PositiveIntegerField(default=1)
+    created_at = models.DateTimeField(default=timezone.now)
+    opened_at = models.DateTimeField(null=True)
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("round", args=[self.name])
+
+    @cached_property
+    def rules(self) -> Rules:
+        return Rules.model_validate({key: value for key, value in self.study.items() if key in Rules.model_fields})
+
+    @property
+    def category_names(self) -> list[str]:
+        return [category["name"] for category in self.categories]
+
+
+class Direction(models.Model):
+    round = models.ForeignKey(Round, models.CASCADE, related_name="directions", db_index=False)
+    model = models.CharField(max_length=100)
+    method = models.CharField(max_length=100)
+    number = models.PositiveIntegerField()
+    task_count = models.PositiveIntegerField(default=0)
+    no_effect = models.BooleanField(default=False)
+    description = models.TextField(blank=True)
+    # Imported directions have none of the following.
+    vector = models.BinaryField(null=True)
+    magnitude = models.FloatField(null=True)
+    explained_variance = models.FloatField(null=True)
+    tried = models.PositiveIntegerField(null=True)
+    survived = models.PositiveIntegerField(null=True)
+    degenerate = models.FloatField(null=True)
+    seeds = models.JSONField(null=True)
+
+    class Meta:
+        constraints = (
+            models.UniqueConstraint(fields=("round", "model", "method", "number"), name="one_direction_a_number"),
+            models.CheckConstraint(condition=Q(no_effect=False) | Q(task_count=0), name="no_effect_has_no_tasks"),
+        )
+
+    def __str__(self) -> str:
+        return f"{self.model} · {self.method} · {self.number}"
+
+
+class Task(models.Model):
+    class Kind(models.TextChoices):
+        REAL = "real"
+        PRACTICE = "practice"
+        CHECK = "check"
+
+    round = models.ForeignKey(Round, models.CASCADE, related_name="tasks")
+    direction = models.ForeignKey(Direction, models.CASCADE, related_name="tasks", null=True, db_index=False)
+    number = models.PositiveIntegerField()
+    kind = models.CharField(max_length=8, choices=Kind, default=Kind.REAL)
+    # The only identifier that an annotator sees.
+    key = models.CharField(max_length=16, unique=True, default=random_key)
+    sentences = models.JSONField()
+    expected = models.CharField(max_length=40, blank=True)  # the right verdicts, separated by spaces
+    feedback = models.TextField(blank=True)
+
+    class Meta:
+        constraints = (
+            models.UniqueConstraint(fields=("direction", "number"), name="one_task_a_number"),
+            models.CheckConstraint(
+                condition=Q(kind="real", direction__isnull=False) | (~Q(kind="real") & Q(direction=None)),
+                name="only_real_tasks_have_directions",
+            ),
+        )
+
+    def __str__(self) -> str:
+        return self.key
+
+
+class Annotator(models.Model):
+    round = models.ForeignKey(Round, models.CASCADE, related_name="annotators", db_index=False)
+    number = models.PositiveIntegerField()
+    name = models.CharField(max_length=100)
+    email = models.EmailField(blank=True)
+    participant = models.CharField(max_length=100, blank=True)  # a crowd platform's id
+    key = models.CharField(max_length=16, unique=True, default=random_key)
+    secret_version = models.PositiveIntegerField(default=1)
+    revoked = models.BooleanField(default=False)
+    exclusion = models.TextField(blank=True)  # the reason, while they are excluded
+    consented_at = models.DateTimeField(null=True)
+    active_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = (
+            models.UniqueConstraint(fields=("round", "number"), name="one_annotator_a_number"),
+            models.UniqueConstraint(
+                fields=("round", "participant"), condition=~Q(participant=""), name="one_annotator_a_participant"
+            ),
+        )
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def pseudonym(self) -> str:
+        return pseudonym(self.number)
+
+
+def pseudonym(number: int) -> str:
+    return f"annotator-{number:02}"
+
+
+class Seat(models.Model):
+    """A queue of tasks."""
+
+    round = models.ForeignKey(Round, models.CASCADE, related_name="seats")
+    annotator = models.OneToOneField(Annotator, models.SET_NULL, related_name="seat", null=True)
+    last_holder = models.ForeignKey(Annotator, models.SET_NULL, related_name="former_seats", null=True)
+
+    def __str__(self) -> str:
+        return f"seat {self.pk}"
+
+
+class Assignment(models.Model):
+    """The place for one answer to a task. A round has as many as it wants answers, so none can be surplus."""
+
+    class Status(models.TextChoices):
+        WAITING = "waiting"
+        SKIPPED = "skipped"  # by the stop rule
+        ANSWERED = "answered"
+
+    task = models.ForeignKey(Task, models.CASCADE, related_name="assignments")
+    seat = models.ForeignKey(Seat, models.CASCADE, related_name="assignments", db_index=False)
+    # A random number from 0 to 1, so that tasks handed over fall into their new queue shuffled. Practice is below 0.
+    position = models.FloatField()
+    status = models.CharField(max_length=8, choices=Status, default=Status.WAITING)
+
+    class Meta:
+        indexes = (models.Index(fields=("seat", "status", "position"), name="queue"),)
+
+    def __str__(self) -> str:
+        return f"assignment {self.pk}"
+
+
+class Answer(models.Model):
+    assignment = models.ForeignKey(Assignment, models.CASCADE, related_name="answers")
+    task = models.ForeignKey(Task, models.CASCADE, related_name="answers", db_index=False)
+    annotator = models.ForeignKey(Annotator, models.RESTRICT, related_name="answers")
+    verdict = models.CharField(max_length=12)
+    category = models.CharField(max_length=100, blank=True)
+    custom_category = models.TextField(blank=True)
+    reason = models.CharField(max_length=20, blank=True)
+    comment = models.TextField(blank=True)
+    excluded = models.BooleanField(default=False)
+    seconds = models.FloatField(null=True)
+    answered_at = models.DateTimeField(default=timezone.now)
+    history = models.JSONField(default=list)  # the earlier revisions, oldest first
+
+    class Meta:
+        constraints = (
+            models.UniqueConstraint(fields=("task", "annotator"), name="one_answer_a_person"),
+            models.UniqueConstraint(fields=("assignment",), condition=Q(excluded=False), name="no_surplus_answer"),
+            models.CheckConstraint(condition=Q(verdict__in=list(VERDICTS)), name="known_verdict"),
+            models.CheckConstraint(
+                condition=(Q(verdict__in=INTERPRETABLE) & ~Q(category=""))
+                | (~Q(verdict__in=INTERPRETABLE) & Q(category="")),
+                name="category_follows_verdict",
+            ),
+            models.CheckConstraint(
+                condition=Q(verdict="partial", reason__in=list(REASONS)) | (~Q(verdict="partial") & Q(reason="")),
+                name="reason_follows_verdict",
+            ),
+        )
+
+    def __str__(self) -> str:
+        return self.verdict
+
+    @property
+    def revision(self) -> int:
+        return len(self.history) + 1
+
+    @property
+    def judgement(self) -> Judgement:
+        return Judgement(*(getattr(self, field) for field in JUDGEMENT_FIELDS))
+
+
+class Event(models.Model):
+    """A line of a round's log."""
+
+    round = models.ForeignKey(Round, models.CASCADE, related_name="events")
+    at = models.DateTimeField(default=timezone.now)
+    actor = models.CharField(max_length=150)
+    text = models.TextField()
+
+    def __str__(self) -> str:
+        return self.text

@@ -1,0 +1,66 @@
+// Conveniences for admins and researchers. The pages work without any of them.
+"use strict";
+
+const LIVE_INTERVAL_MS = 1500;
+
+document.addEventListener("submit", (event) => {
+  const question = event.target.dataset.confirm;
+  if (question && !confirm(question)) event.preventDefault();
+});
+
+document.addEventListener("click", async (event) => {
+  if (!event.target.matches("[data-copy]")) return;
+  const field = event.target.previousElementSibling;
+  field.select();
+  // Browsers give the clipboard only to secure pages; elsewhere the text is left selected.
+  const copied = await navigator.clipboard?.writeText(field.value).then(() => true, () => false);
+  event.target.textContent = copied ? "Copied" : "Selected";
+});
+
+document.addEventListener("change", (event) => {
+  if (event.target.matches("[data-send-on-change] :is(select:not([multiple]), [type=number])")) {
+    event.target.form.requestSubmit();
+  }
+});
+
+async function followGeneration() {
+  const shown = document.getElementById("live");
+  const html = await fetch(location.href).then((response) => (response.ok ? response.text() : null), () => null);
+  if (html) {
+    const fresh = new DOMParser().parseFromString(html, "text/html").getElementById("live");
+    if (fresh?.dataset.state !== shown.dataset.state) return location.reload();
+    shown.replaceWith(fresh);
+  }
+  setTimeout(followGeneration, LIVE_INTERVAL_MS);
+}
+
+function showWorkload(output) {
+  const form = new FormData(output.form);
+  const models = [...form].filter(([name, value]) => name.startsWith("checkpoint_") && value).length;
+  const tasks = models * form.getAll("methods").length * form.get("directions") * form.get("tasks_per_direction");
+  const each = Math.ceil((tasks * form.get("answers_per_task")) / form.get("annotators")) + +form.get("attention_checks");
+  output.value = tasks && Number.isFinite(each) ? `${tasks} tasks, up to ${each} for each annotator.` : "";
+}
+
+function driveSlider(slider) {
+  const range = slider.querySelector("input");
+  const show = () => {
+    document.querySelector(".stops .current")?.classList.remove("current");
+    const line = document.querySelector(`.stops [data-level="${range.value}"]`);
+    line.classList.add("current");
+    slider.querySelector("output").value = line.firstElementChild.textContent;
+    slider.querySelector(".shown").replaceChildren(line.lastElementChild.cloneNode(true));
+  };
+  range.value = new URLSearchParams(location.hash.slice(1)).get("level") ?? range.value;
+  range.addEventListener("input", show);
+  range.addEventListener("change", () => history.replaceState(null, "", `#level=${range.value}`));
+  slider.hidden = false;
+  show();
+}
+
+if (document.querySelector("[data-live]")) setTimeout(followGeneration, LIVE_INTERVAL_MS);
+for (const slider of document.querySelectorAll("#slider")) driveSlider(slider);
+for (const output of document.querySelectorAll("#workload")) {
+  output.form.addEventListener("input", () => showWorkload(output));
+  showWorkload(output);
+}

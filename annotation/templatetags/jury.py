@@ -1,0 +1,70 @@
+from collections.abc import Sequence
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+from django import template
+from django.utils.safestring import SafeString, mark_safe
+
+from annotation import vocabulary
+from annotation.grid import versions_html
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+
+register = template.Library()
+LABELS = {**vocabulary.VERDICTS, **vocabulary.CATEGORIES, **vocabulary.REASONS, vocabulary.NO_EFFECT: "No effect"}
+
+
+@register.filter
+def grid(sentences: Sequence[Sequence[str]], mark_changes: bool = True) -> SafeString:
+    groups = "".join(versions_html(versions, mark_changes) for versions in sentences)
+    return mark_safe(f'<div class="grid">{groups}</div>')
+
+
+@register.filter
+def label(name: str | list[str]) -> str:
+    return LABELS.get(name, name) if isinstance(name, str) else ", ".join(name)
+
+
+@register.filter
+def labels(tied: str) -> str:
+    return " / ".join(map(label, tied.split(" / ")))
+
+
+@register.filter
+def duration(seconds: float) -> str:
+    return f"{max(1, round(seconds))} s" if seconds < 90 else f"{round(seconds / 60)} min"
+
+
+@register.filter
+def method_label(name: str) -> str:
+    return vocabulary.METHODS.get(name, name)
+
+
+@register.filter
+def percent(share: float | None, decimals: int = 0) -> str:
+    return f"{share:.{decimals}%}" if isinstance(share, int | float) and share == share else "\u2013"
+
+
+@register.filter
+def markdown(text: str, mark_changes: bool = True) -> SafeString:
+    """Without HTML or images. A `versions` block, five lines to a sentence, is drawn like a task."""
+    return mark_safe(_markdown().render(text, {"mark_changes": mark_changes}))
+
+
+@cache
+def _markdown() -> "MarkdownIt":
+    from markdown_it import MarkdownIt
+    from markdown_it.renderer import RendererHTML
+
+    def fence(renderer: RendererHTML, tokens: Any, index: int, options: Any, env: Any) -> str:
+        sentences = [block.strip().splitlines() for block in tokens[index].content.split("\n\n")]
+        if tokens[index].info.strip() == "versions" and all(
+            len(lines) == len(vocabulary.LEVELS) for lines in sentences
+        ):
+            return grid(sentences, env["mark_changes"])
+        return RendererHTML.fence(renderer, tokens, index, options, env)
+
+    parser = MarkdownIt("js-default").disable("image")
+    parser.add_render_rule("fence", fence)
+    return parser

@@ -1,0 +1,22 @@
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.middleware.csrf import get_token
+from django.template.loader import render_to_string
+
+from annotation.vocabulary import JUDGEMENT_FIELDS
+
+
+def wants_fragment(request: HttpRequest) -> bool:
+    """The task page's script asks for the inside of the page alone."""
+    return "HTTP_X_FRAGMENT" in request.META
+
+
+def notice(request: HttpRequest, title: str, text: str, status: int) -> HttpResponse:
+    """A failure, told without touching the database. An answer that was being sent is kept for another try."""
+    if wants_fragment(request) or request.path.startswith("/api/"):
+        return JsonResponse({"detail": f"{title}. {text}"}, status=status)
+    context: dict[str, object] = {"title": title, "text": text}
+    if request.method == "POST" and request.path.startswith("/judge/") and status in (403, 500, 503):
+        unsent = {field: request.POST.get(field, "") for field in (*JUDGEMENT_FIELDS, "revision")}
+        if unsent["verdict"]:
+            context |= {"unsent": unsent, "csrf_token": get_token(request)}
+    return HttpResponse(render_to_string("annotation/notice.html", context), status=status)

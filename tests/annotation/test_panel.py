@@ -1,0 +1,193 @@
+import random
+from datetime import timedelta
+
+import pytest
+from django.db import IntegrityError, transaction
+from django.test import Client
+from django.utils import timezone
+
+from analysis.rows import results_of
+from annotation import panel
+from annotation.answering import standing_of
+from annotation.errors import Conflict, Refused
+from annotation.links import crowd_link
+from annotation.mailing import email_links
+from annotation.models import Answer, Round
+from annotation.progress import panel_progress, round_progress
+from annotation.rounds import delete_round, edit_wording, move_round, open_round
+from annotation.rules import Wording
+from annotation.simulation import simulate
+from tests.support.rounds import (
+    NO,
+    YES,
+    answer_all,
+    answer_next,
+    assert_dealing_rules_hold,
+    opened_round,
+    person,
+    ready_round,
+)
+from tests.support.tasks import task_lines
+
+pytestmark = pytest.mark.django_db
+BY = {"actor": "test"}
+
+
+def test_a_leavers_tasks_go_to_the_others_and_their_answers_stay():
+    round = opened_round(task_lines(directions=4), annotators=8)
+    answer_next(person(round))
+    panel.remove(person(round), **BY)
+    assert round_progress(round).unseated == 4
+    assert panel.share_free_tasks(round, **BY).startswith("Shared 4 tasks")
+    assert_dealing_rules_hold(round)
+    answer_all(round)
+    assert (Answer.objects.count(), person(round).answers.count()) == (40, 1)
+
+
+def test_tasks_that_nobody_can_take_are_named_and_a_newcomer_finishes_them():
+    round = opened_round()
+    panel.release(person(round), **BY)
+    assert "4 need a newcomer" in panel.share_free_tasks(round, **BY)
+    assert standing_of(person(round)).state == "released"
+    assert standing_of(panel.add_newcomer(round, name="Nia", **BY)).total == 4
+    with pytest.raises(Conflict, match="No tasks are waiting"):
+        panel.add_newcomer(round, **BY)
+    answer_all(round)
+    assert not results_of(round).status["provisional"]
+
+
+def test_exclusion_is_logged_offers_the_tasks_again_and_can_be_undone_without_surplus():
+    round = opened_round()
+    answer_all(round)
+    with pytest.raises(Refused, match="needs a reason"):
+        panel.exclude(person(round), " ", **BY)
+    panel.exclude(person(round), "too fast", **BY)
+    assert round.events.filter(text="Excluded annotator-01 and their 4 answers: too fast").exists()
+    assert (results_of(round).status["answers"], round_progress(round).unseated) == (16, 4)
+    answer_next(panel.add_newcomer(round, **BY), YES)
+    assert "3 answers count again. 1 stay aside" in panel.readmit(person(round), **BY)
+    assert (results_of(round).status["answers"], round_progress(round).waiting) == (20, 0)
+    assert_dealing_rules_hold(round)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_whatever_happens_to_the_panel_the_rules_hold_and_the_round_can_be_finished(seed):
+    chance = random.Random(seed)
+    stop, copies = chance.choice(["never", "settled", "lead"]), chance.choice([1, 2])
+    round = opened_round(
+        task_lines(tasks=3), annotators=7, answers_per_task=copies, stop=stop, attention_checks=seed % 2
+    )
+    events = [
+        *[lambda who: answer_next(who, chance.choice([YES, NO]))] * 6,
+        lambda who: panel.release(who, **BY),
+        lambda who: panel.exclude(who, "careless", **BY),
+        *[lambda who: panel.readmit(who, **BY)] * 3,
+        lambda _: panel.add_newcomer(round, **BY),
+        lambda _: panel.share_free_tasks(round, **BY),
+    ]
+    for _ in range(60):
+        try:
+            chance.choice(events)(chance.choice(round.annotators.select_related("round").order_by("pk")))
+        except Conflict:
+            continue
+        assert_dealing_rules_hold(round)
+    while round_progress(round).waiting:
+        while panel.free_seats(round):
+            panel.add_newcomer(round, **BY)
+        answer_all(round)
+    assert_dealing_rules_hold(round)
+    assert not results_of(round).status["provisional"]
+
+
+def test_the_database_itself_refuses_a_surplus_answer():
+    round = opened_round()
+    answer_next(person(round))
+    first = Answer.objects.get()
+    with pytest.raises(IntegrityError), transaction.atomic():
+        Answer.objects.create(assignment=first.assignment, task=first.task, annotator=person(round, 2), verdict="no")
+
+
+def test_each_annotators_figures_are_those_worked_out_by_hand():
+    round = opened_round(task_lines(methods=["pca"], directions=1))
+    for number, judgement in enumerate([YES, YES, YES, NO], 1):
+        answer_next(person(round, number), judgement)
+    people = panel_progress(round)
+    assert [found.agreement for found in people] == [2 / 3, 2 / 3, 2 / 3, 0, None]
+    assert [found.status for found in people] == ["done"] * 4 + ["not started"]
+
+
+def test_crowd_participants_take_free_seats_then_idle_ones_and_end_with_the_code():
+    round = opened_round(annotators=2, crowd={"completion_code": "C0DE", "idle_minutes": 5})
+
+    def arrive(participant):
+        return Client().get(crowd_link(round), {"PROLIFIC_PID": participant}, follow=True)
+
+    assert Client().head(crowd_link(round), {"PROLIFIC_PID": "scanner"}).status_code == 200
+    assert [arrive(participant).status_code for participant in ("", "{{%PROLIFIC_PID%}}", "a", "b", "a")] == [
+        400
+    ] * 2 + [200] * 3
+    assert "This study is full" in arrive("c").text
+    answer_next(person(round, 1))
+    round.annotators.filter(participant="a").update(active_at=timezone.now() - timedelta(minutes=6))
+    assert arrive("c").status_code == 200
+    assert "Your part has ended" in arrive("a").text
+    assert "C0DE" not in arrive("a").text + arrive("c").text
+    answer_all(round)
+    assert "C0DE" in arrive("c").text
+    assert [found.done for found in panel_progress(round)] == [1, 10, 9]
+
+
+def test_pasted_names_are_given_in_order_and_links_are_emailed(settings, mailoutbox):
+    round = opened_round()
+    with pytest.raises(Refused, match="not an email address"):
+        panel.name_panel(round, "Ada\nBo, bo@@x\nCy c@-")
+    assert panel.name_panel(round, 'Ada Okafor, ada@example.org\r\n\r\n"Lee, Bo" <bo@example.org>\nCy') == 3
+    named = [("Ada Okafor", "ada@example.org"), ("Lee, Bo", "bo@example.org"), ("Cy", ""), ("annotator-04", "")]
+    assert list(round.annotators.order_by("number").values_list("name", "email")[:4]) == named
+    with pytest.raises(Conflict, match="EMAIL_URL"):
+        email_links(round, None, **BY)
+    settings.EMAIL_IS_CONFIGURED = True
+    assert email_links(round, None, **BY) == "Emailed 2 links."
+    link = next(line for line in mailoutbox[1].body.splitlines() if "/join/" in line)
+    assert mailoutbox[1].to == ["bo@example.org"]
+    assert Client().get(link).cookies["annotator"].value.startswith(person(round, 2).key)
+
+
+def test_wording_is_fixed_at_opening_and_opening_twice_changes_nothing():
+    round = ready_round()
+    edit_wording(round, Wording(instruction="Mine", categories=["Tense", "Inserted word"]), **BY)
+    assert round.category_names == ["Tense", "insert_word"]
+    with pytest.raises(Conflict, match="must be open"):
+        move_round(round, "pause", **BY)
+    open_round(round, **BY)
+    open_round(round, **BY)
+    assert round.seats.count() == 5
+    with pytest.raises(Conflict, match="fixed"):
+        edit_wording(round, Wording(), **BY)
+
+
+def test_deleting_a_round_with_answers_needs_its_name():
+    round = opened_round()
+    answer_next(person(round))
+    with pytest.raises(Refused, match="Type its name"):
+        delete_round(round, typed_name="")
+    delete_round(round, typed_name="trial")
+    assert not Round.objects.exists()
+
+
+def test_a_dry_run_fills_a_marked_copy_that_people_cannot_enter(admin):
+    source = opened_round(stop="settled", practice=True)
+    copy = simulate(source, **BY)
+    assert simulate(source, **BY) == copy
+    assert not Answer.objects.filter(annotator__round=source).exists()
+    status = results_of(copy).status
+    assert (status["simulated"], status["provisional"], status["answers"] + status["answers_saved"]) == (
+        True,
+        False,
+        20,
+    )
+    with pytest.raises(Conflict, match="simulated"):
+        move_round(copy, "resume", **BY)
+    direction = copy.directions.first().pk
+    for page in ("", "panel/", "panel/1/", "instruction/", "report/", "directions/", f"directions/{direction}/"):
+        assert "No person gave" in admin.get(f"/rounds/trial-simulated/{page}").text

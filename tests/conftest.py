@@ -1,0 +1,50 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "quick", max_examples=60, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("quick")
+
+SHARED = Path(__file__).parents[2] / "shared"
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and os.environ.get("CI") and not item.get_closest_marker("gpu"):
+        report.outcome, report.longrepr = "failed", f"CI may skip only GPU tests: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if not SHARED.is_dir():
+        pytest.skip("needs the reference data in ../shared")
+    return SHARED
+
+
+@pytest.fixture
+def admin(db):
+    from tests.support.rounds import signed_in
+
+    return signed_in("admin")
+
+
+@pytest.fixture
+def site(tmp_path):
+    """An empty site that runs as real processes, on the same kind of database as the other tests."""
+    from tests.support.site import Site, fresh_database
+
+    with fresh_database() as url, Site(tmp_path, DATABASE_URL=url) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def captions():
+    from generation.latent import load
+
+    return load("starter:captions", precision="float32", device="cpu")

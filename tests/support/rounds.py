@@ -1,0 +1,106 @@
+"""Rounds and people inside the test's own process."""
+
+from collections import Counter
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from django.test import Client
+
+from annotation.accounts import add_user
+from annotation.answering import standing_of, submit_answer
+from annotation.links import LINK, TOKEN, secret_of
+from annotation.models import Annotator, Answer, Assignment
+from annotation.rounds import open_round
+from annotation.rules import Rules
+from annotation.vocabulary import Judgement
+from generation.creating import create_round
+from generation.importing import import_round
+from generation.inputs.study import Study
+from generation.tasks import run_waiting_jobs
+from tests.support.tasks import task_lines, write_lines
+
+YES = Judgement("yes", "insert_word")
+PARTIAL = Judgement("partial", "basic_properties", reason="few_sentences")
+NO = Judgement("no")
+SMALL_STUDY = {
+    "name": "small",
+    "methods": ["pca", "random"],
+    "directions": 2,
+    "annotators": 5,
+    "corpus_sentences": 300,
+    "sentences": 8,
+    "max_sentences": 18,
+    "magnitude": 20,
+    "max_tokens": 24,
+    "models": [{"name": "zebra", "checkpoint": "starter:captions"}],
+}
+
+
+def ready_round(lines=None, **rules):
+    with TemporaryDirectory() as folder:
+        path = write_lines(Path(folder, "tasks.jsonl"), lines or task_lines())
+        return import_round(Rules(**{"name": "trial", "annotators": 5, **rules}), path, actor="test")
+
+
+def opened_round(lines=None, **rules):
+    round = ready_round(lines, **rules)
+    open_round(round, actor="test")
+    return round
+
+
+def generated_round(folder=None, **changes):
+    round = create_round(Study(**SMALL_STUDY | changes), folder=folder, actor="test")
+    run_waiting_jobs()
+    round.refresh_from_db()
+    return round
+
+
+def person(round, number=1):
+    return Annotator.objects.select_related("round").get(round=round, number=number)
+
+
+def answer_next(annotator, judgement=NO):
+    """The key of the task that they answered, or None if they had none."""
+    if task := standing_of(annotator).task:
+        submit_answer(annotator=annotator, key=task.key, judgement=judgement)
+    return task and task.key
+
+
+def answer_all(round, judgement=NO):
+    for annotator in round.annotators.filter(seat__isnull=False).select_related("round"):
+        while answer_next(annotator, judgement):
+            pass
+
+
+def signed_in(role):
+    client = Client()
+    client.force_login(add_user(f"the-{role}", role), "django.contrib.auth.backends.ModelBackend")
+    return client
+
+
+def staff_api(role):
+    return Client(headers={"Authorization": f"Bearer {secret_of(add_user(f'the-{role}', role), TOKEN)}"})
+
+
+def browser_of(annotator, **options):
+    client = Client(**options)
+    assert client.get(f"/join/{secret_of(annotator, LINK)}/").status_code == 302
+    return client
+
+
+def api_of(annotator):
+    return Client(headers={"Authorization": f"Bearer {secret_of(annotator, TOKEN)}"})
+
+
+def assert_dealing_rules_hold(round):
+    """For a panel large enough that nobody need see a direction twice."""
+    real = Assignment.objects.filter(task__round=round).exclude(task__direction=None)
+    assert set(Counter(real.values_list("task", flat=True)).values()) == {round.study["answers_per_task"]}
+    counted = Answer.objects.filter(assignment__in=real, excluded=False)
+    assert sorted(counted.values_list("assignment", flat=True)) == sorted(
+        real.filter(status="answered").values_list("pk", flat=True)
+    )
+    given = Answer.objects.filter(assignment__in=real).values_list("annotator", "task__direction")
+    queued = real.exclude(status="answered").exclude(seat__annotator=None)
+    seen = [*given, *queued.values_list("seat__annotator", "task__direction")]
+    assert len(seen) == len(set(seen))

@@ -1,0 +1,203 @@
+"""Checking a table of answers, and turning it into integer codes.
+
+Each column is read through its distinct values, so a million rows cost little more than the few values in them.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from annotation import vocabulary
+from annotation.errors import Refused
+from annotation.sheets import plain_name
+from annotation.stopping import STOP_RULES
+from annotation.vocabulary import CATEGORIES, INTERPRETABLE, METHODS, MOST_GROUPS, NO_EFFECT, READINGS
+
+REQUIRED = ("model", "method", "direction", "task", "annotator", "verdict", "category")
+OPTIONAL = ("planned_answers", "stop", "reading", "simulated")
+VERDICTS = tuple(vocabulary.VERDICTS)
+MOST_CATEGORIES = 100
+# How other programs write an empty cell.
+MISSING = ("", "na", "n/a", "nan", "null", "none", "<na>")
+
+
+@dataclass(frozen=True)
+class Ballots:
+    """The answers, coded. `directions` has a row for each direction, answered or not; the arrays, for each answer."""
+
+    directions: pd.DataFrame  # model, method, direction, no_effect, planned_answers
+    direction: np.ndarray  # a row of `directions`
+    annotator: np.ndarray  # a place in `annotators`
+    verdict: np.ndarray  # a place in VERDICTS
+    category: np.ndarray  # a place in `categories`, or -1
+    annotators: list[str]
+    categories: list[str]
+    stop: str
+    reading: str
+    simulated: bool
+
+
+def require_columns(names: Sequence[str], origin: str) -> None:
+    if missing := [name for name in REQUIRED if name not in names]:
+        found = ", ".join(filter(None, names))[:300] or "nothing"
+        raise Refused(f"{origin} lacks the column {', '.join(missing)}. Its header has: {found}.")
+    if repeated := [name for name in REQUIRED + OPTIONAL if list(names).count(name) > 1]:
+        raise Refused(f"{origin} has the column {repeated[0]} twice.")
+
+
+def code_answers(answers: pd.DataFrame) -> Ballots:
+    """A fault is named by its row's index."""
+    answers = answers.rename(columns=lambda name: plain_name(str(name)))
+    require_columns(list(answers.columns), "The table")
+    columns = {name: _Column.of(answers[name]) for name in REQUIRED + OPTIONAL if name in answers}
+    empty = np.logical_and.reduce([columns[name].holds("") for name in REQUIRED])
+    # Files joined end to end repeat their header.
+    kept = ~(empty | (columns["verdict"].holds("verdict") & columns["model"].holds("model")))
+    if not kept.any():
+        raise Refused("There are no answers, only a header.")
+    if not kept.all():
+        columns = {name: _Column.of(answers[name][kept]) for name in columns}
+
+    model, models = columns["model"].names(MOST_GROUPS)
+    method, methods = columns["method"].names(MOST_GROUPS, _spellings(METHODS), vocabulary.method_order)
+    number = columns["direction"].whole_numbers()
+    verdict = columns["verdict"].choices([*VERDICTS, NO_EFFECT], _spellings(vocabulary.VERDICTS))
+    answered = (verdict >= 0) & (verdict < len(VERDICTS))
+    columns["annotator"].refuse(answered & columns["annotator"].holds(""), "is empty")
+    unsigned = columns["annotator"].holds(*MISSING)
+    columns["verdict"].refuse(~answered & ~unsigned, f"is not one of {', '.join(VERDICTS)}")
+
+    direction, keys = pd.factorize((model * len(methods) + method) << 32 | number, sort=True)
+    no_effect = np.bincount(direction[verdict == len(VERDICTS)], minlength=len(keys)) > 0
+    columns["verdict"].refuse(answered & no_effect[direction], "is for a direction that another row marks no_effect")
+    planned = np.zeros(len(keys), int)
+    if "planned_answers" in columns:
+        np.maximum.at(planned, direction, columns["planned_answers"].whole_numbers(needed=np.False_))
+    directions = pd.DataFrame(
+        {
+            "model": pd.Categorical.from_codes((keys >> 32) // len(methods), pd.Index(models)),
+            "method": pd.Categorical.from_codes((keys >> 32) % len(methods), pd.Index(methods)),
+            "direction": keys & 0xFFFFFFFF,
+            "no_effect": no_effect,
+            "planned_answers": planned,
+        }
+    )
+
+    annotator, annotators = columns["annotator"].names(needed=np.False_)
+    _refuse_repeats(columns, answered, direction, annotator)
+    # A category beside No is a leftover of a form that did not drop its hidden fields.
+    categorised = answered & (verdict < len(INTERPRETABLE)) & ~columns["category"].holds(*MISSING)
+    category, categories = (
+        columns["category"]
+        .only(categorised)
+        .names(MOST_CATEGORIES, _spellings(CATEGORIES), _category_order, needed=np.False_)
+    )
+    return Ballots(
+        directions,
+        direction[answered],
+        annotator[answered],
+        verdict[answered],
+        category[answered],
+        annotators,
+        categories,
+        stop=_setting(columns.get("stop"), STOP_RULES),
+        reading=_setting(columns.get("reading"), READINGS),
+        simulated="simulated" in columns and not columns["simulated"].holds("false", "0", "0.0", "no", *MISSING).all(),
+    )
+
+
+@dataclass(frozen=True)
+class _Column:
+    series: pd.Series
+    codes: np.ndarray
+    values: list[str]
+
+    @classmethod
+    def of(cls, series: pd.Series) -> "_Column":
+        codes, distinct = pd.factorize(series)
+        return cls(series, codes, [" ".join(str(value).split()) for value in distinct.tolist()] + [""])  # -1 is missing
+
+    def only(self, rows: np.ndarray) -> "_Column":
+        codes = np.where(rows, self.codes, -1)
+        used = np.bincount(self.codes[rows], minlength=len(self.values))
+        return _Column(
+            self.series, codes, [value if count else "" for value, count in zip(self.values, used, strict=True)]
+        )
+
+    def holds(self, *wanted: str) -> np.ndarray:
+        hits = np.array([value.casefold() in wanted for value in self.values])
+        return hits[self.codes]
+
+    def refuse(self, rows: Any, fault: str) -> None:
+        if rows.any():
+            place = rows.argmax()
+            value = self.values[self.codes[place]]
+            shown = f" {value!r:.80}" if value or "empty" not in fault else ""
+            raise Refused(f"Row {self.series.index[place]}: the {self.series.name}{shown} {fault}.")
+
+    def names(
+        self,
+        limit: int | None = None,
+        known: dict[str, str] | None = None,
+        order: Callable[[str], Any] = str,
+        needed: Any = np.True_,
+    ) -> tuple[np.ndarray, list[str]]:
+        """Codes and sorted names. Spellings that differ only in letter case or separators are one name."""
+        self.refuse(needed & self.holds(""), "is empty")
+        spelling = {plain_name(value) or value: value for value in sorted(self.values) if value} | (known or {})
+        named = [spelling.get(plain_name(value) or value) for value in self.values]
+        names = sorted({name for name in named if name}, key=order)
+        if limit and len(names) > limit:
+            raise Refused(f"The {self.series.name} column has {len(names):,} different values; the limit is {limit}.")
+        places = {name: place for place, name in enumerate(names)}
+        return np.array([places.get(name or "", -1) for name in named])[self.codes], names
+
+    def choices(self, allowed: Sequence[str], known: dict[str, str]) -> np.ndarray:
+        """Places in `allowed`, and -1 for an empty cell."""
+        places = {**dict.fromkeys(MISSING, -1), **{name: place for place, name in enumerate(allowed)}}
+        codes = np.array([places.get(known.get(name, name), -2) for name in map(plain_name, self.values)])[self.codes]
+        self.refuse(codes == -2, f"is not one of {', '.join(allowed)}")
+        return codes
+
+    def whole_numbers(self, needed: Any = np.True_) -> np.ndarray:
+        numbers = pd.to_numeric(pd.Series(self.values, dtype=object), errors="coerce").to_numpy(float)
+        sound = (numbers >= 0) & (numbers < 2**31) & (numbers == np.floor(numbers))
+        self.refuse(~sound[self.codes] & (needed | ~self.holds(*MISSING)), "is not a whole number")
+        return np.where(sound, numbers, 0).astype(np.int64)[self.codes]
+
+
+def _refuse_repeats(
+    columns: dict[str, _Column], answered: np.ndarray, direction: np.ndarray, annotator: np.ndarray
+) -> None:
+    key = (direction.astype(np.int64) << 31 | columns["task"].whole_numbers(needed=answered))[answered]
+    key = pd.factorize(key)[0] << 31 | annotator[answered]
+    ordered = np.sort(key)
+    if (ordered[1:] == ordered[:-1]).any():
+        later = pd.Series(key).duplicated().argmax()
+        first, second = np.flatnonzero(answered)[key == key[later]][:2]
+        rows = columns["task"].series.index
+        named = ", ".join(f"{name} {columns[name].values[columns[name].codes[second]]!r}" for name in REQUIRED[:5])
+        raise Refused(f"Row {rows[second]} repeats the answer of row {rows[first]}: {named}.")
+
+
+def _setting(column: _Column | None, allowed: Sequence[str]) -> str:
+    if column is None:
+        return allowed[0]
+    codes = column.choices(allowed, {})
+    first = codes[(codes >= 0).argmax()]
+    column.refuse((codes >= 0) & (codes != first), "differs from that of the rows above")
+    return allowed[max(first, 0)]
+
+
+def _spellings(labels: dict[str, str]) -> dict[str, str]:
+    pairs: Iterable[tuple[str, str]] = labels.items()
+    return {plain_name(spelling): name for name, label in pairs for spelling in (name, label)}
+
+
+def _category_order(name: str) -> tuple[int, str]:
+    if name == vocabulary.CUSTOM:
+        return len(CATEGORIES) + 1, name
+    return (list(CATEGORIES).index(name) if name in CATEGORIES else len(CATEGORIES)), name

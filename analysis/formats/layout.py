@@ -1,0 +1,181 @@
+"""The tables as they are printed, once for all formats."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from analysis.core import Results
+from analysis.formats import statements
+from analysis.formats.statements import method_label, p_value
+from annotation.vocabulary import NO_EFFECT, VERDICTS, category_label
+
+NOTHING = "\u2013"
+COUNTED = {True: "Yes alone", False: "Yes or Partially"}  # by whether the reading is yes_only
+VERDICT_LABELS = {**VERDICTS, NO_EFFECT: "No effect"}
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    detail: str = ""
+    # Which directions the figure counts, for a link to them.
+    selects: dict[str, Any] = field(default_factory=dict)
+
+    def __str__(self) -> str:
+        return f"{self.text} {self.detail}".strip()
+
+
+@dataclass(frozen=True)
+class Table:
+    key: str  # its name in the JSON and on `Results`
+    title: str
+    header: list[str]
+    rows: list[list[Cell]]
+    label_columns: int
+    notes: list[str]
+
+
+def paper_tables(results: Results) -> list[Table]:
+    """Tables 1 to 4, each with its other reading. The study's primary reading comes first."""
+    first = [_table1(results, "table1"), _table1(results, "table1_yes_only")]
+    second = [_table2(results, "table2"), _table2(results, "table2_interpretable_only")]
+    fourth = [_table4(results, "table4"), _table4(results, "table4_interpretable_only")]
+    if results.yes_only_leads:
+        first.reverse()
+    if results.ballots.reading == "interpretable_only":
+        second, fourth = second[::-1], fourth[::-1]
+    return [*first, *second, _table3(results), *fourth]
+
+
+def statistics_tables(results: Results) -> list[Table]:
+    keys = ["comparisons", "comparisons_yes_only"][:: -1 if results.yes_only_leads else 1]
+    compared = [_comparisons(results, key) for key in keys if len(getattr(results, key))]
+    return [*compared, _agreement(results), _robustness(results)]
+
+
+def all_tables(results: Results) -> list[Table]:
+    return [*paper_tables(results), *statistics_tables(results)]
+
+
+def _number(value: float | None) -> str:
+    return NOTHING if value is None or pd.isna(value) else f"{value:.2f}"
+
+
+def _share(row: dict[Any, Any], **selects: Any) -> Cell:
+    if not row["directions"]:
+        return Cell(NOTHING)
+    named = {key: row[key] for key in ("method", "model", "verdict", "category") if key in row}
+    return Cell(_number(row["proportion"]), f"({round(row['count'], 2):g}/{row['directions']})", named | selects)
+
+
+def _by_method(results: Results, cells: dict[tuple[str, str], Cell], columns: Iterable[str]) -> list[list[Cell]]:
+    return [
+        [Cell(method_label(method)), *(cells.get((method, column), Cell(NOTHING)) for column in columns)]
+        for method in results.methods
+    ]
+
+
+def _table1(results: Results, key: str) -> Table:
+    yes_only = key.endswith("yes_only")
+    cells = {}
+    for row in getattr(results, key).to_dict("records"):
+        cell = _share(row, verdict="yes" if yes_only else "interpretable")
+        interval = f" [{_number(row['low'])}, {_number(row['high'])}]" if row["directions"] else ""
+        cells[row["method"], row["model"]] = Cell(cell.text, cell.detail + interval, cell.selects)
+    notes = ["In brackets: the count of directions, and Wilson's 95% interval."]
+    title = f"Table 1. Proportion of interpretable directions ({COUNTED[yes_only]})"
+    return Table(key, title, ["Method", *results.models], _by_method(results, cells, results.models), 1, notes)
+
+
+def _category_scope(key: str) -> tuple[str, dict[str, str]]:
+    if key.endswith("interpretable_only"):
+        return "interpretable directions alone", {"verdict": "interpretable"}
+    return "all directions that anyone categorised", {}
+
+
+def _table2(results: Results, key: str) -> Table:
+    words, selects = _category_scope(key)
+    models = {} if results.table2_models == results.models else {"model": results.table2_models}
+    rows = getattr(results, key).to_dict("records")
+    cells = {(row["method"], row["category"]): _share(row, **selects, **models) for row in rows}
+    notes = [f"Pooled over {', '.join(results.table2_models)}. Tied categories share a direction."]
+    header = ["Method", *map(category_label, results.categories)]
+    title = f"Table 2. Proportion of direction categories ({words})"
+    return Table(key, title, header, _by_method(results, cells, results.categories), 1, notes)
+
+
+def _long(table: pd.DataFrame, column: str, label: Any, **selects: Any) -> list[list[Cell]]:
+    """As the paper prints Tables 3 and 4: the largest share first, no zeros, and each name only once."""
+    groups: dict[tuple[str, str], list[dict[Any, Any]]] = {}
+    for row in table.to_dict("records"):
+        groups.setdefault((row["method"], row["model"]), []).append(row)
+    rows, named = [], None
+    for (method, model), group in groups.items():
+        for place, row in enumerate(sorted((row for row in group if row["count"]), key=lambda row: -row["count"])):
+            names = [Cell("" if method == named else method_label(method)), Cell("" if place else model)]
+            rows.append([*names, Cell(label(row[column])), _share(row, **selects)])
+            named = method
+    return rows
+
+
+def _table3(results: Results) -> Table:
+    header = ["Method", "Model", "Interpretable?", "Proportion"]
+    rows = _long(results.table3, "verdict", VERDICT_LABELS.get)
+    return Table("table3", "Table 3. Verdicts by method and model", header, rows, 3, [])
+
+
+def _table4(results: Results, key: str) -> Table:
+    words, selects = _category_scope(key)
+    rows = _long(getattr(results, key), "category", category_label, **selects)
+    title = f"Table 4. Direction categories by method and model ({words})"
+    return Table(key, title, ["Method", "Model", "Direction type", "Proportion"], rows, 3, [])
+
+
+def _comparisons(results: Results, key: str) -> Table:
+    table: pd.DataFrame = getattr(results, key)
+    rows = [
+        [
+            Cell(row["model"]),
+            Cell(f"{method_label(row['method'])} against {method_label(row['other'])}"),
+            Cell(f"{row['count']}/{row['directions']} against {row['other_count']}/{row['other_directions']}"),
+            Cell(p_value(row["p"])),
+            Cell(p_value(row["p_holm"])),
+        ]
+        for row in table.to_dict("records")
+    ]
+    title = f"Methods compared ({COUNTED[key.endswith('yes_only')]})"
+    notes = ["Fisher's exact test, two-sided, on directions. Holm's correction is within each model."]
+    return Table(
+        key, title, ["Model", "Methods", "Directions", "p", "p (Holm)"], rows, 2, notes + statements.conclusions(table)
+    )
+
+
+def _agreement(results: Results) -> Table:
+    records = results.agreement.to_dict("records")
+    names = [method_label(row["method"]) or "All" for row in records]
+    rows = [
+        [
+            Cell(name),
+            *(Cell(str(row[count])) for count in ("directions", "answers")),
+            *(Cell(_number(row[figure])) for figure in ("raw", "krippendorff_alpha", "gwet_ac1")),
+        ]
+        for name, row in zip(names, records, strict=True)
+    ]
+    notes = [
+        "Over the four verdicts, on directions with two answers or more. This compares answers to different tasks of "
+        "one direction, so it reflects how the tasks differ as well as how the people do.",
+        *(f"{name}: {row['note']}" for name, row in zip(names, records, strict=True) if row["note"]),
+    ]
+    header = ["Method", "Directions", "Answers", "Raw", "Krippendorff's alpha", "Gwet's AC1"]
+    return Table("agreement", "Agreement", header, rows, 1, notes)
+
+
+def _robustness(results: Results) -> Table:
+    cells = {
+        (row["method"], row["model"]): Cell(f"{_number(row['low'])} to {_number(row['high'])}")
+        for row in results.robustness.dropna().to_dict("records")
+    }
+    title = f"Table 1 with each annotator left out in turn ({COUNTED[results.yes_only_leads]})"
+    return Table("robustness", title, ["Method", *results.models], _by_method(results, cells, results.models), 1, [])

@@ -1,0 +1,40 @@
+"""Intervals and tests on counts of directions. SciPy has them too, but importing it takes longer than a report."""
+
+from functools import lru_cache
+from statistics import NormalDist
+
+import numpy as np
+
+SIGNIFICANCE = 0.05
+
+
+def wilson_interval(hits: np.ndarray, trials: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """At 95%; NaN without trials."""
+    z = NormalDist().inv_cdf(1 - SIGNIFICANCE / 2)
+    n = np.where(trials > 0, trials, np.nan)
+    centre = (hits + z**2 / 2) / (n + z**2)
+    half = z * np.sqrt(hits * (n - hits) / n + z**2 / 4) / (n + z**2)
+    return (centre - half).clip(0, 1), (centre + half).clip(0, 1)
+
+
+def fisher_exact(hits_a: int, trials_a: int, hits_b: int, trials_b: int) -> float:
+    """Two-sided: the chance, given the margins, of a table that is no likelier than this one."""
+    hits, log_factorial = hits_a + hits_b, _log_factorials(max(trials_a, trials_b))
+    a = np.arange(max(0, hits - trials_b), min(hits, trials_a) + 1)
+    logs = -(
+        log_factorial[a] + log_factorial[trials_a - a] + log_factorial[hits - a] + log_factorial[trials_b - hits + a]
+    )
+    chances = np.exp(logs - logs.max())
+    return min(1.0, float(chances[logs <= logs[hits_a - a[0]] + 1e-7].sum() / chances.sum()))
+
+
+def holm(p_values: np.ndarray) -> np.ndarray:
+    order = np.argsort(p_values, kind="stable")
+    adjusted = np.empty(len(order))
+    adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
+    return adjusted.clip(max=1)
+
+
+@lru_cache(maxsize=8)
+def _log_factorials(largest: int) -> np.ndarray:
+    return np.concatenate([[0], np.log(np.arange(1, largest + 1)).cumsum()])

@@ -1,0 +1,140 @@
+"""A methods paragraph for a paper, filled in from the round."""
+
+from typing import Any
+
+from analysis.formats import statements
+from analysis.formats.plain import markdown_text
+from analysis.formats.statements import method_label
+from annotation.models import Round
+from annotation.rounds import DEFAULT_INSTRUCTION
+from annotation.vocabulary import CATEGORY_HINTS, category_label
+
+PAPER = "“Unsupervised Discovery of Interpretable Latent Manipulations in Language VAEs”"
+PAPER_SETTINGS = {
+    "directions": (20, "directions for each method"),
+    "tasks_per_direction": (5, "tasks for each direction"),
+    "annotators": (12, "seats on the panel"),
+    "answers_per_task": (1, "answers for each task"),
+    "sentences": (20, "sentences for each model"),
+    "top_p": (0.9, "as the nucleus's p"),
+}
+PAPER_MAGNITUDES = {"pca": 5, "random": 10, "coordinate": 10}
+READINGS = {
+    "paper": "a direction counts as interpretable when its verdict is Yes or Partially",
+    "yes_only": "a direction counts as interpretable only when its verdict is Yes",
+    "interpretable_only": "a direction counts as interpretable when its verdict is Yes or Partially, and categories "
+    "are counted over those directions alone",
+}
+
+
+def methods_text(round: Round, status: dict[str, Any]) -> str:
+    paragraph = " ".join([*_tasks(round), *_panel(round, status), *statements.summary(status)[1:]])
+    blocks = [
+        f"# Methods of the round {markdown_text(round.name)}",
+        *(f"**{markdown_text(warning)}**" for warning in statements.warnings(status)),
+        markdown_text(paragraph),
+        "## Departures from the paper",
+        "\n".join(f"- {markdown_text(departure)}" for departure in departures(round, status)),
+    ]
+    return "\n\n".join(blocks) + "\n"
+
+
+def _tasks(round: Round) -> list[str]:
+    study, facts = round.study, round.provenance.get("models", {})
+    opening = f"We followed the human evaluation of {PAPER}, as carried out by Latent Jury."
+    if not facts:
+        return [opening, "The tasks were made elsewhere and imported; each showed five sentences at five levels."]
+    decoding = f"nucleus sampling (p = {study['top_p']})" if study["decoding"] == "nucleus" else "greedy decoding"
+    encoded = ", ".join(f"{model['sentences']:,} for {name}" for name, model in sorted(facts.items()))
+    magnitudes = "; ".join(
+        f"{name}: "
+        + ", ".join(f"{method_label(method)} {m['m']:.3g}" for method, m in sorted(model["magnitudes"].items()))
+        for name, model in sorted(facts.items())
+    )
+    return [
+        opening,
+        f"We encoded sentences from each model's corpus ({encoded}), and took {study['directions']} unit directions "
+        f"by each method ({', '.join(map(method_label, study['methods']))}), with the seed {study['seed']}.",
+        f"We moved the posterior means of {study['sentences']} sentences by −m, −m/2, 0, m/2 and m "
+        f"along each direction (m was, for {magnitudes}), and decoded them by {decoding}.",
+        "A sentence was dropped for a direction when three of its versions were identical.",
+        f"Each direction got {study['tasks_per_direction']} tasks of five surviving sentences.",
+    ]
+
+
+def _panel(round: Round, status: dict[str, Any]) -> list[str]:
+    who = "simulated annotators" if round.simulated else "annotators, blind to model, method and direction,"
+    return [
+        f"In all, {status['annotators']} {who} gave {status['answers']:,} answers on {status['directions']:,} directions.",
+        "A direction's verdict is the majority of its answers: first Yes or Partially against the rest, then the "
+        "larger of the winning pair, with ties going to the cautious side.",
+        "Its category is the most frequent among its categorised answers, and tied categories share it.",
+        f"In the primary reading, fixed before any answer was given, {READINGS[status['reading']]}.",
+        "Methods were compared on directions by Fisher's exact test, with Holm's correction within each model.",
+    ]
+
+
+def departures(round: Round, status: dict[str, Any]) -> list[str]:
+    study, rules = round.study, round.rules
+    edited = round.instruction != DEFAULT_INSTRUCTION.read_text(encoding="utf-8")
+    found = [f"The instruction was {'our own' if edited else 'that of Latent Jury'} (instruction.md), not the paper's."]
+    found += [
+        f"We used {study[key]} {words}; the paper used {value}."
+        for key, (value, words) in PAPER_SETTINGS.items()
+        if study.get(key, value) != value
+    ]
+    found += (
+        _generation_departures(round)
+        if "models" in study
+        else ["The tasks were imported, so how they were made is not recorded here."]
+    )
+    known = list(round.tasks.filter(direction=None).values_list("kind", flat=True))
+    excluded = round.annotators.exclude(exclusion="").count()
+    categories = ", ".join(map(category_label, round.category_names))
+    conditional = [
+        (rules.mark_changes, "Changed words were marked; the paper marked none."),
+        (round.category_names != list(CATEGORY_HINTS), f"The categories were: {categories}."),
+        (rules.stop != "never", f"Directions stopped collecting answers early, by the rule '{rules.stop}'."),
+        (rules.reading != "paper", f"The primary reading was '{rules.reading}'."),
+        (rules.crowd, "Annotators came from a crowd platform; the paper's had a background in machine learning."),
+        ("practice" in known, f"Annotators first did {known.count('practice')} practice tasks with feedback."),
+        ("check" in known, f"Each annotator had {known.count('check')} attention checks, which are not in the tables."),
+        (excluded, f"Annotators excluded, with their answers: {excluded} (exclusions.csv)."),
+        (status["directions_with_a_repeated_annotator"], "Some directions were judged more than once by one person."),
+        (True, "The paper gives no rule for ties or for counting categories; ours are as above."),
+    ]
+    return found + [sentence for applies, sentence in conditional if applies]
+
+
+def _generation_departures(round: Round) -> list[str]:
+    study, facts = round.study, round.provenance["models"]
+    chosen = [(method, m) for model in facts.values() for method, m in model["magnitudes"].items()]
+    not_optimus = ", ".join(sorted(name for name, model in facts.items() if not model["optimus_format"]))
+    stand_in = ", ".join(model["name"] for model in study["models"] if model["corpus"] == "starter")
+    conditional = [
+        (not_optimus, f"These models were not OPTIMUS's released checkpoints: {not_optimus}."),
+        (len(facts) != 3, f"We used {len(facts)} models; the paper used 3."),
+        (stand_in, f"Model-written sentences stood in for the training data of: {stand_in}."),
+        (set(study["methods"]) != set(PAPER_MAGNITUDES), "The methods were not the paper's three."),
+        (
+            any(model["sentences"] != 50_000 for model in facts.values()),
+            "The paper encoded 50,000 sentences for each model.",
+        ),
+        (
+            any(m["automatic"] for _, m in chosen),
+            "m was the smallest step of a ladder at which three quarters of 60 hidden pairs of sentence and direction "
+            "passed the filter; the paper chose 5 for PCA and 10 for the baselines by eye.",
+        ),
+        (
+            any(not m["automatic"] and m["m"] != PAPER_MAGNITUDES.get(method, m["m"]) for method, m in chosen),
+            "The fixed magnitudes were not the paper's 5 for PCA and 10 for the baselines.",
+        ),
+        (study["decoding"] == "greedy", "Decoding was greedy; the paper used nucleus sampling."),
+        (study["decoding"] == "nucleus", "The five versions of a sentence shared their random numbers."),
+        (True, f"Decoding stopped at {study['max_tokens']} tokens, and longer sentences were left out of the corpus."),
+        (
+            study["max_sentences"] > study["sentences"],
+            f"Where fewer than five sentences survived, more were tried, up to {study['max_sentences']} in all.",
+        ),
+    ]
+    return [sentence for applies, sentence in conditional if applies]

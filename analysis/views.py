@@ -1,0 +1,82 @@
+"""The report, the atlas and the downloads. pandas is imported late, so that serving annotators never loads it."""
+
+import mimetypes
+
+from django.core.exceptions import PermissionDenied
+from django.core.paginator import Paginator
+from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.utils.http import content_disposition_header
+
+from annotation.access import staff_page, user_of
+from annotation.models import Round, User
+from annotation.vocabulary import NO_EFFECT, VERDICTS
+
+DIRECTIONS_PER_PAGE = 100
+FILTERS = ("model", "method", "verdict", "category")
+TYPES = {"md": "text/markdown", "tex": "text/plain", "toml": "text/plain", "jsonl": "application/jsonl"}
+
+
+@staff_page
+def report(request: HttpRequest, round: Round) -> HttpResponse:
+    from analysis.exports import Export
+    from analysis.report import page_links, report_context
+
+    export = Export(round, table2_models=request.GET.getlist("table2_model"))
+    context = report_context(round, export.results, page_links(round))
+    return render(request, "analysis/report.html", {**context, "results": export.results, "files": export.files})
+
+
+@staff_page
+def directions(request: HttpRequest, round: Round) -> HttpResponse:
+    from analysis.atlas import select_directions, sort_directions
+    from analysis.formats.plain import records
+    from analysis.rows import direction_table, results_of
+
+    results = results_of(round)
+    selects = {key: values for key in FILTERS if (values := list(filter(None, request.GET.getlist(key))))}
+    table = select_directions(direction_table(round.directions.all(), results), results, selects)
+    table = sort_directions(table, request.GET.get("sort", ""))
+    page = Paginator(range(len(table)), DIRECTIONS_PER_PAGE).get_page(request.GET.get("page"))
+    options = (results.models, results.methods, ["interpretable", *VERDICTS, NO_EFFECT], results.categories)
+    context = {
+        "round": round,
+        "page": page,
+        "rows": records(table.iloc[list(page)]),
+        "filters": [(key, values, selects.get(key, [])) for key, values in zip(FILTERS, options, strict=True)],
+    }
+    return render(request, "analysis/directions.html", context)
+
+
+@staff_page
+def direction(request: HttpRequest, round: Round, pk: int) -> HttpResponse:
+    from analysis.atlas import one_direction
+    from analysis.report import dossiers
+
+    found = get_object_or_404(round.directions, pk=pk)
+    return render(request, "analysis/direction.html", {"round": round, "row": dossiers(round, one_direction(found))[0]})
+
+
+@staff_page
+def export(request: HttpRequest, round: Round, filename: str) -> StreamingHttpResponse:
+    return download(request, user_of(request), round, filename)
+
+
+def download(request: HttpRequest, user: User, round: Round, filename: str) -> StreamingHttpResponse:
+    from analysis.exports import Export
+
+    names = request.GET.get("names", "").lower() in ("1", "true", "on")
+    if names and not user.is_admin:
+        raise PermissionDenied("Only an admin can export annotators' names.")
+    files = Export(round, names, request.GET.getlist("table2_model"))
+    if filename not in files.files:
+        raise Http404(f"The files are: {', '.join(files.files)}.")
+    if files.table2_models:
+        files.results  # noqa: B018 - an unknown model must be refused before the stream begins
+    kind = TYPES.get(filename.rsplit(".")[-1]) or mimetypes.guess_type(filename)[0] or "application/octet-stream"
+    response = StreamingHttpResponse(
+        files.content(filename), content_type=kind + "; charset=utf-8" * kind.startswith("text/")
+    )
+    if not ("inline" in request.GET and filename.endswith(".svg")):
+        response["Content-Disposition"] = content_disposition_header(True, f"{round.name}-{filename}") or ""
+    return response

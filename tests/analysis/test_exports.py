@@ -1,0 +1,177 @@
+import csv
+import io
+import json
+import re
+import subprocess
+import tomllib
+import zipfile
+from html import unescape
+
+import openpyxl
+import pytest
+from django.core.management import CommandError, call_command
+from hypothesis import given
+from hypothesis import strategies as st
+
+from analysis.exports import Export
+from analysis.formats.latex import latex_text
+from annotation import panel
+from annotation.rounds import edit_wording, open_round
+from annotation.rules import Wording
+from annotation.sheets import csv_chunks, unguarded
+from annotation.simulation import simulate
+from annotation.vocabulary import Judgement
+from generation.inputs.study import Study
+from tests.support.rounds import answer_all, answer_next, generated_round, person, ready_round, staff_api
+from tests.support.servers import program
+from tests.support.tasks import task_lines
+
+pytestmark = pytest.mark.django_db
+HOSTILE = ("=cmd|' /C calc'!A0", r"[β] 100% $x_1^2$ & \end{document} ~#<b>中é😀")
+
+
+@pytest.fixture
+def round():
+    no_effect = {"model": HOSTILE[0], "method": "pca", "direction": 3, "no_effect": True}
+    round = ready_round([*task_lines(models=HOSTILE, methods=("pca", "{=1+1}")), no_effect], stop="settled")
+    edit_wording(round, Wording(instruction="Ours.", categories=["-Tense", "insert_word"]), actor="test")
+    open_round(round, actor="test")
+    panel.rename(person(round), "Ada Okafor", "ada@example.org")
+    answer_next(person(round, 1), Judgement("partial", "custom", "@mood", "other", "=1+1\n<script>x</script>"))
+    answer_next(person(round, 2))
+    panel.exclude(person(round, 2), "+careless", actor="test")
+    answer_all(round, Judgement("yes", "-Tense"))
+    return round
+
+
+def printed(capsys, *arguments):
+    capsys.readouterr()
+    call_command(*arguments)
+    return capsys.readouterr().out
+
+
+def content(round, name):
+    return b"".join(Export(round).content(name))
+
+
+@pytest.mark.parametrize("simulated", [False, True])
+def test_the_bundles_answers_alone_give_the_rounds_tables(round, simulated, tmp_path, capsys):
+    round = simulate(round, actor="test") if simulated else round
+    call_command("export_round", round.name, tmp_path / "out")
+    for format, ending in (("json", "json"), ("csv", "csv"), ("markdown", "md"), ("latex", "tex")):
+        of_round = printed(capsys, "tables", round.name, "--format", format)
+        assert of_round == printed(capsys, "tables", tmp_path / "out/answers.csv", "--format", format)
+        assert of_round.encode() == (tmp_path / f"out/tables.{ending}").read_bytes()
+    tables = json.loads((tmp_path / "out/tables.json").read_text())
+    assert (tables["simulated"], tables["stop"], tables["directions_no_effect"]) == (simulated, "settled", 1)
+    assert "-Tense" in {row["category"] for row in tables["table2"]}
+
+
+def test_every_export_of_a_dry_run_is_marked(round):
+    copy = simulate(round, actor="test")
+    for name in Export(copy).bundled.keys() - {"tables.xlsx"} | {
+        "report.html",
+        "figure-table1.svg",
+        "figure-verdicts.svg",
+    }:
+        assert "simulated" in content(copy, name).decode().lower(), name
+    sheets = openpyxl.load_workbook(io.BytesIO(content(copy, "tables.xlsx")))
+    assert all(sheet["A2"].value.startswith("SIMULATED") for sheet in sheets)
+
+
+def test_page_command_and_api_give_the_same_files_under_pseudonyms(round, admin, tmp_path):
+    call_command("export_round", "trial", tmp_path / "out")
+    api = staff_api("researcher")
+    bundle = zipfile.ZipFile(io.BytesIO(admin.get("/rounds/trial/exports/bundle.zip").getvalue()))
+    for path in (path for path in (tmp_path / "out").iterdir() if path.suffix != ".xlsx"):
+        expected = path.read_bytes()
+        assert admin.get(f"/rounds/trial/exports/{path.name}").getvalue() == expected
+        assert api.get(f"/api/v1/rounds/trial/exports/{path.name}").getvalue() == expected
+        assert bundle.read(f"trial/{path.name}") == expected
+        assert b"Okafor" not in expected
+    assert b"Ada Okafor" in admin.get("/rounds/trial/exports/answers.csv?names=1").getvalue()
+    assert api.get("/api/v1/rounds/trial/exports/answers.csv?names=1").status_code == 403
+    assert b"annotator-02" in bundle.read("trial/excluded-answers.csv")
+    assert b"annotator-02" not in bundle.read("trial/answers.csv")
+
+
+def test_no_cell_is_a_formula(round):
+    for name in (name for name in Export(round).bundled if name.endswith(".csv")):
+        cells = [cell for row in csv.reader(io.StringIO(content(round, name).decode())) for cell in row]
+        assert not [cell for cell in cells if cell.startswith(tuple("=+-@"))]
+    book = openpyxl.load_workbook(io.BytesIO(content(round, "tables.xlsx")))
+    cells = [cell for sheet in book for row in sheet.iter_rows() for cell in row]
+    assert {HOSTILE[0], "{=1+1}"} <= {cell.value for cell in cells}
+    assert "f" not in {cell.data_type for cell in cells}
+
+
+@given(st.text("'=+-@a \t"))
+def test_a_guarded_cell_reads_back_as_it_was(text):
+    (cell, _) = list(csv.reader(io.StringIO("".join(csv_chunks(["a", "b"], [[text, 1]])))))[1]
+    assert unguarded(cell) == text
+
+
+def test_the_latex_and_a_figure_compile_whatever_the_names_contain(round, tmp_path):
+    pdflatex = program("pdflatex")
+    Export(round).write(tmp_path, ["tables.tex", "figure-table1.pdf"])
+    alphabet = latex_text(" ".join(map(chr, [*range(1, 0x500), *range(0x2000, 0x2300)])))
+    (tmp_path / "paper.tex").write_text(
+        r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}\listoftables\input{tables}"
+        r"\includegraphics{figure-table1}\begin{table}\caption{"
+        + alphabet[:3000].rsplit(" ", 1)[0]
+        + "}\\end{table}\n"
+        + alphabet
+        + r"\end{document}"
+    )
+    for _ in range(2):
+        done = subprocess.run([pdflatex, "-halt-on-error", "paper.tex"], cwd=tmp_path, capture_output=True, input=b"")
+        assert done.returncode == 0, done.stdout[-1500:]
+
+
+def test_exporting_spares_files_that_are_not_its_own(round, tmp_path):
+    (tmp_path / "study.toml").write_text("mine")
+    with pytest.raises(CommandError, match=r"study\.toml exists"):
+        call_command("export_round", "trial", tmp_path)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+    for _ in range(2):
+        call_command("export_round", "trial", tmp_path / "again")
+
+
+def test_exported_tasks_import_as_they_were(round, tmp_path):
+    def without_ids(round):
+        return [json.loads(line) | {"id": None} for line in content(round, "tasks.jsonl").splitlines()]
+
+    (tmp_path / "tasks.jsonl").write_bytes(content(round, "tasks.jsonl"))
+    call_command("import_round", "again", tmp_path / "tasks.jsonl")
+    again = type(round).objects.get(name="again")
+    assert without_ids(again) == without_ids(round)
+
+
+def test_every_cell_of_the_report_leads_to_the_directions_that_it_counts(round, admin):
+    page = admin.get("/rounds/trial/report/").text
+    assert "<script>x" not in page
+    assert "&lt;script&gt;x" in page
+    links = re.findall(r'<a href="([^"]+)">[\d.]+</a> <small>\((\d+)/', page)
+    assert len(links) > 20
+    for link, count in links:
+        assert f"<span>{count} direction" in admin.get(unescape(link)).text
+
+
+def test_the_report_file_needs_nothing_outside_itself(round):
+    page = content(round, "report.html").decode()
+    targets = re.findall(r'(?:href|src|action)="([^"]*)"', page)
+    assert all(target.startswith(("#", "data:")) for target in targets)
+    assert {target[1:] for target in targets if target.startswith("#")} <= set(re.findall(r'id="([^"]+)"', page))
+
+
+def test_a_generated_rounds_bundle_has_its_study_hashes_and_departures():
+    round = generated_round()
+    assert Study(**tomllib.loads(content(round, "study.toml").decode())).models[0].checkpoint == "starter:captions"
+    model = json.loads(content(round, "provenance.json"))["models"]["zebra"]
+    assert len(model["hash"]) == 64
+    assert {"device", "torch", "latentjury"} <= model["computed_on"][0].keys()
+    methods = content(round, "methods.md").decode()
+    assert "We used 2 directions for each method; the paper used 20." in methods
+    assert "Changed words were marked" in methods
+    assert "tasks for each direction; the paper" not in methods
+    assert content(round, "figure-variance.pdf").startswith(b"%PDF")

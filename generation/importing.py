@@ -1,0 +1,120 @@
+"""A round from tasks that were made elsewhere."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any, Self
+
+from django.db import transaction
+from pydantic import ConfigDict, Field, model_validator
+
+from annotation.errors import Refused
+from annotation.models import Direction, Round, Task
+from annotation.rounds import add_round
+from annotation.rules import Name, Rules, Sentences, Settings, parse, require_distinct
+from annotation.sheets import open_text
+from annotation.vocabulary import METHODS, MOST_GROUPS, Grid
+from generation.describing import degenerate_share, describe
+
+MOST_BYTES = 500_000_000
+MOST_LINES = 200_000
+MOST_LINE_CHARACTERS = 400_000
+MOST_TASKS_PER_DIRECTION = 1000
+DirectionKey = tuple[str, str, int]
+
+
+class TaskLine(Settings):
+    model_config = ConfigDict(extra="ignore")
+
+    model: Name
+    method: Name
+    direction: int = Field(ge=1, lt=2**31)
+    task: int | None = Field(None, ge=1, lt=2**31)
+    sentences: Sentences | None = None
+    no_effect: bool = False
+
+    @model_validator(mode="after")
+    def _is_task_or_has_no_effect(self) -> Self:
+        if self.no_effect and self.sentences:
+            raise ValueError("sentences: a no_effect direction has none")
+        if not self.no_effect and (missing := [key for key in ("task", "sentences") if getattr(self, key) is None]):
+            raise ValueError(f"{missing[0]}: this key is required")
+        return self
+
+
+def import_round(rules: Rules, path: Path, *, actor: str, shown_name: str = "") -> Round:
+    """All of the file, or nothing."""
+    grids = _read_directions(path, shown_name or path.name)
+    rules.check_size(sum(map(len, grids.values())))
+    directions = []
+    for (model, method, number), tasks in grids.items():
+        sentences = [versions for grid in tasks.values() for versions in grid]
+        figures: dict[str, Any] = {"description": describe(sentences), "degenerate": degenerate_share(sentences)}
+        directions.append(
+            Direction(model=model, method=method, number=number, task_count=len(tasks), no_effect=not tasks, **figures)
+        )
+    with transaction.atomic():
+        round = add_round(rules, actor=actor, state=Round.State.READY)
+        for direction in directions:
+            direction.round = round
+        Direction.objects.bulk_create(directions, batch_size=2000)
+        Task.objects.bulk_create(
+            (
+                Task(round_id=round.pk, direction_id=direction.pk, number=number, sentences=grid)
+                for direction, tasks in zip(directions, grids.values(), strict=True)
+                for number, grid in tasks.items()
+            ),
+            batch_size=2000,
+        )
+    return round
+
+
+def _read_directions(path: Path, name: str) -> dict[DirectionKey, dict[int, Grid]]:
+    directions: dict[DirectionKey, dict[int, Grid]] = defaultdict(dict)
+    for where, line in _lines(path, name):
+        key = line.model, line.method.casefold() if line.method.casefold() in METHODS else line.method, line.direction
+        if key in directions and (line.no_effect or not directions[key]):
+            raise Refused(f"{where}a no_effect direction has one line, and {_label(key)} has another.")
+        tasks = directions[key]
+        if line.task in tasks:
+            raise Refused(f"{where}task {line.task} of {_label(key)} is there twice.")
+        if len(tasks) == MOST_TASKS_PER_DIRECTION:
+            raise Refused(f"{where}{_label(key)} has more than the limit of {MOST_TASKS_PER_DIRECTION} tasks.")
+        if line.task and line.sentences:
+            tasks[line.task] = line.sentences
+    if not any(directions.values()):
+        raise Refused(f"{name} has no tasks.")
+    for place, field in enumerate(("model", "method")):
+        names = sorted({str(key[place]) for key in directions})
+        if len(names) > MOST_GROUPS:
+            raise Refused(f"{name} has {len(names)} {field}s; the limit is {MOST_GROUPS}.")
+        try:
+            require_distinct(names)
+        except ValueError as error:
+            raise Refused(f"{name} {error} as a {field}, spelt in two ways.") from None
+    return directions
+
+
+def _lines(path: Path, name: str) -> Iterator[tuple[str, TaskLine]]:
+    with open_text(path, name) as file:
+        if path.stat().st_size > MOST_BYTES:
+            raise Refused(f"{name} is larger than the limit of {MOST_BYTES // 10**6} MB.")
+        for number, text in enumerate(iter(partial(file.readline, MOST_LINE_CHARACTERS), ""), 1):
+            where = f"{name}, line {number}: "
+            if number > MOST_LINES or len(text) == MOST_LINE_CHARACTERS:
+                raise Refused(f"{where}past the limit of {MOST_LINES:,} lines of {MOST_LINE_CHARACTERS:,} characters.")
+            if not text.strip():
+                continue
+            try:
+                fields = json.loads(text)
+            except (ValueError, RecursionError) as error:
+                raise Refused(f"{where}not a JSON object on one line ({getattr(error, 'msg', 'too deep')}).") from None
+            if not isinstance(fields, dict):
+                raise Refused(f"{where}not a JSON object. The file needs one task on each line.")
+            yield where, parse(TaskLine, fields, where)
+
+
+def _label(key: DirectionKey) -> str:
+    return f"{key[0]}, {key[1]}, direction {key[2]}"

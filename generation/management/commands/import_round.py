@@ -1,0 +1,31 @@
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from annotation.management import base
+from annotation.rules import Rules, parse, parse_toml
+from annotation.sheets import open_text
+from annotation.stopping import STOP_RULES
+from generation.importing import import_round
+
+
+class Command(base.Command):
+    help = "Make a round from tasks made elsewhere."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("name", help="the new round's name")
+        parser.add_argument("tasks", type=Path, help="a tasks.jsonl file")
+        parser.add_argument("--annotators", type=int, help="the panel's size (default: 12)")
+        parser.add_argument("--stop", choices=STOP_RULES, help="the stop rule (default: never)")
+        parser.add_argument("--study", type=Path, help="a TOML file with any of a study's panel settings")
+
+    def handle(self, name: str, tasks: Path, study: Path | None, **options: Any) -> None:
+        fields = {}
+        if study:
+            with open_text(study) as file:
+                fields = parse_toml(file.read(), study.name)
+        fields |= {key: options[key] for key in ("annotators", "stop") if options[key] is not None}
+        round = import_round(parse(Rules, {**fields, "name": name}), tasks, actor=base.ACTOR)
+        self.stdout.write(
+            f"{round.name} is ready, with {round.tasks.count():,} tasks. Open it with: invite {round.name}"
+        )

@@ -1,0 +1,68 @@
+import json
+from argparse import ArgumentParser
+from dataclasses import fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from annotation.errors import Refused
+from annotation.management import base
+from generation.inputs.corpora import Corpus, draw, find_corpus
+from generation.inputs.recipe import Recipe
+
+if TYPE_CHECKING:
+    from generation.latent.training.run import Figures
+
+FEWEST_SENTENCES = 20
+MOST_SENTENCES = 2_000_000
+MOST_HELD_OUT = 2000
+
+
+class Command(base.Command):
+    help = "Train a VAE on a corpus. The same command resumes a run that was stopped."
+    uses_database = False
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("corpus", help="a text, CSV, JSON Lines or Parquet file")
+        parser.add_argument("--out", required=True, type=Path, help="the folder for the new model")
+        parser.add_argument("--valid", help="validation sentences (default: 2%% of the corpus, held out)")
+        parser.add_argument("--column", help="the column that holds the sentences")
+        parser.add_argument("--device", help="such as cpu or cuda:1 (default: the GPU, if there is one)")
+        for option in fields(Recipe):
+            flag = "--from" if option.name == "start_from" else f"--{option.name.replace('_', '-')}"
+            described = option.metadata["help"] + ("" if option.default is None else " (default: %(default)s)")
+            parser.add_argument(
+                flag, dest=option.name, type=option.metadata["type"], default=option.default, help=described
+            )
+
+    def handle(self, **options: Any) -> None:
+        recipe = Recipe(**{option.name: options[option.name] for option in fields(Recipe)})
+        sentences, held_out = _split(options["corpus"], options["valid"], options["column"], recipe.seed)
+
+        from generation.latent.training.run import train
+
+        with base.progress_bar() as bar:
+            row = bar.add_task("starting", total=1)
+
+            def report(share: float, loss: float, figures: "Figures | None") -> None:
+                bar.update(row, completed=share, description=f"loss {loss:.1f}")
+                if figures:
+                    bar.console.print(
+                        f"{share:.0%} done. Validation: loss {figures.token_loss:.2f}, KL {figures.kl:.1f}, "
+                        f"{figures.reconstructed:.1%} reconstructed"
+                    )
+
+            record = train(recipe, sentences, held_out, options["out"], report, options["device"])
+        self.stdout.write(json.dumps(record, indent=2))
+
+
+def _split(corpus: str, valid: str | None, column: str | None, seed: int) -> tuple[list[str], list[str]]:
+    sentences = draw(Corpus(find_corpus(corpus), column), MOST_SENTENCES, seed)
+    if len(sentences) < FEWEST_SENTENCES:
+        raise Refused(f"{corpus} has {len(sentences)} distinct sentences; training needs at least {FEWEST_SENTENCES}.")
+    if not valid:
+        count = min(MOST_HELD_OUT, max(2, len(sentences) // 50))
+        return sentences[count:], sentences[:count]
+    held_out = draw(Corpus(find_corpus(valid), column), MOST_HELD_OUT, seed)
+    if not held_out:
+        raise Refused(f"--valid {valid} has no sentences.")
+    return sentences, held_out

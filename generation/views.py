@@ -1,0 +1,111 @@
+"""The admin's pages for a new round. The form, an uploaded file and a copy all lead to one preview."""
+
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+from django.contrib import messages
+from django.core.files.uploadedfile import TemporaryUploadedFile
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+
+from annotation.access import admin_page, user_of
+from annotation.errors import Conflict, Refused
+from annotation.models import Round
+from annotation.rounds import DEFAULT_INSTRUCTION
+from annotation.rules import MOST_STUDY_CHARACTERS
+from annotation.sheets import open_text
+from generation.creating import create_round, site_library
+from generation.forms import ImportForm, StudyForm
+from generation.importing import import_round
+from generation.inputs.locations import check_inputs
+from generation.inputs.study import Study, parse_study
+
+
+@admin_page
+def new_round(request: HttpRequest) -> HttpResponse:
+    upload = request.FILES.get("study_file")
+    form = StudyForm(site_library(), request.POST if request.method == "POST" and not upload else None)
+    try:
+        if isinstance(upload, TemporaryUploadedFile):
+            with open_text(Path(upload.temporary_file_path()), str(upload.name)) as file:
+                return _preview(request, file.read(MOST_STUDY_CHARACTERS + 1), str(upload.name))
+        if form.is_valid():
+            study = form.study()
+            _check(study)
+            return _preview(request, _as_toml(study))
+    except Refused as error:
+        messages.error(request, str(error))
+    context = {"form": form, "library": site_library()}
+    return render(request, "generation/new_round.html", context, status=400 if request.method == "POST" else 200)
+
+
+@admin_page
+def copy_round(request: HttpRequest, round: Round) -> HttpResponse:
+    if "models" not in round.study:
+        raise Conflict(f"{round.name} was imported. To copy it, export its tasks.jsonl and import that.")
+    edited = round.instruction != DEFAULT_INSTRUCTION.read_text(encoding="utf-8")
+    changes = {
+        "name": f"{round.name[:70]}-copy",
+        "instruction": round.instruction * edited,
+        "categories": round.categories,
+    }
+    return _preview(request, _as_toml(Study.model_validate(round.study | changes)))
+
+
+@admin_page
+def start_round(request: HttpRequest) -> HttpResponse:
+    if request.method != "POST":
+        return redirect("new-round")
+    text = request.POST.get("study", "").replace("\r\n", "\n")
+    if "start" in request.POST:
+        try:
+            study = parse_study(text, "The study")
+            _check(study)
+            return redirect(create_round(study, actor=user_of(request).username))
+        except Refused:
+            pass  # the preview names the cause
+    return _preview(request, text)
+
+
+@admin_page
+def upload_tasks(request: HttpRequest) -> HttpResponse:
+    form = ImportForm(*((request.POST, request.FILES) if request.method == "POST" else ()))
+    if form.is_valid():
+        upload, actor = form.cleaned_data["tasks"], user_of(request).username
+        try:
+            return redirect(
+                import_round(form.rules(), Path(upload.temporary_file_path()), actor=actor, shown_name=upload.name)
+            )
+        except Refused as error:
+            messages.error(request, str(error))
+    return render(request, "generation/import.html", {"form": form}, status=400 if request.method == "POST" else 200)
+
+
+def _check(study: Study) -> None:
+    study.check_size(study.task_count)
+    if Round.objects.filter(name=study.name).exists():
+        raise Conflict(f"name: another round is already named {study.name!r}. Choose a new name.")
+    check_inputs(study, site_library())
+
+
+def _preview(request: HttpRequest, text: str, origin: str = "The study") -> HttpResponse:
+    context: dict[str, Any] = {"text": text[:MOST_STUDY_CHARACTERS]}
+    try:
+        study = parse_study(text, origin)
+        _check(study)
+    except Refused as error:
+        messages.error(request, str(error))
+        return render(request, "generation/preview.html", context, status=400)
+    fewest, spare = divmod(study.task_count * study.answers_per_task, study.annotators)
+    checks = study.attention_checks + len(study.check_tasks)
+    context |= {"study": study, "fewest": fewest + checks, "most": fewest + checks + bool(spare)}
+    context["too_few_people"] = study.annotators < study.tasks_per_direction * study.answers_per_task
+    return render(request, "generation/preview.html", context)
+
+
+def _as_toml(study: Study) -> str:
+    """The main settings, and any others that are not at their defaults."""
+    main = ("name", "methods", "directions", "tasks_per_direction", "annotators", "seed", "stop", "magnitude")
+    fields = {key: getattr(study, key) for key in main} | study.model_dump(mode="json", exclude_defaults=True)
+    return tomli_w.dumps(fields, multiline_strings=True)

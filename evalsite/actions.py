@@ -1,0 +1,95 @@
+"""What an admin can do to a round. The pages, `manage_round` and the API all come through `perform`."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from annotation import mailing, panel, rounds
+from annotation.errors import Refused
+from annotation.links import personal_link
+from annotation.models import Annotator, Round
+from annotation.simulation import simulate
+from generation.creating import cancel_generation, retry_generation
+
+DETAILS = ("annotator", "name", "email", "reason")
+
+
+@dataclass(frozen=True)
+class Order:
+    round: Round
+    actor: str
+    annotator: str
+    name: str
+    email: str
+    reason: str
+
+    @classmethod
+    def of(cls, round: Round, actor: str, details: Mapping[str, Any]) -> "Order":
+        if faulty := [key for key in DETAILS if not isinstance(details.get(key, ""), str)]:
+            raise Refused(f"{faulty[0]} must be text.")
+        return cls(round, actor, *(details.get(key, "") for key in DETAILS))
+
+    @property
+    def person(self) -> Annotator:
+        if not self.annotator:
+            raise Refused("This action needs an annotator.")
+        return panel.find_person(self.round, self.annotator)
+
+
+def _newcomer(order: Order) -> str:
+    person = panel.add_newcomer(order.round, actor=order.actor, name=order.name, email=order.email)
+    return f"{person.name} has the free seat. Their link: {personal_link(person)}"
+
+
+def _rename(order: Order) -> None:
+    person = order.person
+    panel.rename(person, order.name or person.name, order.email or person.email)
+
+
+def _reissue(order: Order) -> str:
+    panel.reissue_link(order.person, actor=order.actor)
+    return f"The old link no longer works. The new one: {personal_link(order.person)}"
+
+
+def _email(order: Order) -> str:
+    return mailing.email_links(order.round, [order.person] if order.annotator else None, actor=order.actor)
+
+
+# Each action, and what to say after it if it returns nothing.
+ACTIONS: dict[str, tuple[Callable[[Order], str | None], str]] = {
+    "cancel": (lambda o: cancel_generation(o.round, actor=o.actor), "Generation is cancelled."),
+    "retry": (lambda o: retry_generation(o.round, actor=o.actor), "Generation carries on."),
+    "simulate": (lambda o: f"{simulate(o.round, actor=o.actor).name} holds the simulated answers.", ""),
+    "open": (lambda o: rounds.open_round(o.round, actor=o.actor), "The round is open."),
+    "pause": (lambda o: rounds.move_round(o.round, "pause", actor=o.actor), "The round is paused."),
+    "resume": (lambda o: rounds.move_round(o.round, "resume", actor=o.actor), "The round is open again."),
+    "close": (lambda o: rounds.move_round(o.round, "close", actor=o.actor), "The round is closed."),
+    "delete": (lambda o: rounds.delete_round(o.round, typed_name=o.name), "The round is deleted."),
+    "email": (_email, ""),
+    "newcomer": (_newcomer, ""),
+    "share": (lambda o: panel.share_free_tasks(o.round, actor=o.actor), ""),
+    "rename": (_rename, "Saved."),
+    "revoke": (lambda o: panel.revoke_link(o.person, actor=o.actor), "The link no longer works."),
+    "reissue": (_reissue, ""),
+    "reissue-open-link": (
+        lambda o: panel.reissue_open_link(o.round, actor=o.actor),
+        "The old open link no longer works.",
+    ),
+    "leave": (lambda o: panel.release(o.person, actor=o.actor), "Their answers stay, and their other tasks are free."),
+    "remove": (
+        lambda o: panel.remove(o.person, actor=o.actor),
+        "Their name, address and link are gone; their answers stay.",
+    ),
+    "exclude": (
+        lambda o: panel.exclude(o.person, o.reason, actor=o.actor),
+        "Their answers are set aside, and all their tasks are free.",
+    ),
+    "readmit": (lambda o: panel.readmit(o.person, actor=o.actor), ""),
+}
+
+
+def perform(action: str, order: Order) -> str:
+    if action not in ACTIONS:
+        raise Refused(f"There is no action {action!r}. The actions are: {', '.join(ACTIONS)}.")
+    act, outcome = ACTIONS[action]
+    return act(order) or outcome

@@ -1,0 +1,125 @@
+"""One file that holds a site: its rows as JSON lines, the migrations that they follow, and its secret."""
+
+import base64
+import json
+import os
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from django.apps import apps
+from django.conf import settings
+from django.core.management import call_command
+from django.core.management.color import no_style
+from django.db import IntegrityError, connection, transaction
+from django.db.migrations.executor import MigrationExecutor
+from django.db.models import BinaryField, DateTimeField, Model
+
+from annotation.errors import Refused
+from annotation.files import replacing
+from annotation.models import Round, User
+from evalsite.home import SECRET_FILE
+
+FORMAT_VERSION = 1
+APPS = ("annotation", "generation")
+MANIFEST = "manifest.json"
+BATCH_ROWS = 2000
+
+
+def back_up(path: Path) -> int:
+    if path.exists():
+        raise Refused(f"{path} exists. Give the backup a new name.")
+    tables: dict[str, dict[str, Any]] = {}
+    with replacing(path) as draft:
+        draft.touch(mode=0o600)
+        with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive, _snapshot():
+            for model in (model for app in APPS for model in apps.get_app_config(app).get_models()):
+                fields, count = [field.attname for field in model._meta.concrete_fields], 0
+                rows = model._default_manager.order_by("pk").values_list(*fields).iterator(BATCH_ROWS)
+                with archive.open(f"{model._meta.label_lower}.jsonl", "w", force_zip64=True) as file:
+                    while batch := list(islice(rows, BATCH_ROWS)):
+                        file.write("".join(f"{_encoder.encode(row)}\n" for row in batch).encode())
+                        count += len(batch)
+                tables[model._meta.label_lower] = {"fields": fields, "rows": count}
+            leaves = [leaf for leaf in MigrationExecutor(connection).loader.graph.leaf_nodes() if leaf[0] in APPS]
+            manifest = {
+                "format_version": FORMAT_VERSION,
+                "migrations": leaves,
+                "secret": settings.SECRET_KEY,
+                "tables": tables,
+            }
+            archive.writestr(MANIFEST, json.dumps(manifest))
+        with draft.open("rb") as written:
+            os.fsync(written.fileno())
+    return sum(table["rows"] for table in tables.values())
+
+
+def restore(path: Path) -> int:
+    """Rows go into the schema that they were saved from, and later migrations then carry them forward."""
+    if Round.objects.exists() or User.objects.exists():
+        raise Refused("This site already has rounds or users. Restore into an empty home or database.")
+    try:
+        with zipfile.ZipFile(path) as archive:
+            manifest = json.loads(archive.read(MANIFEST))
+            executor, leaves = MigrationExecutor(connection), [tuple(leaf) for leaf in manifest["migrations"]]
+            if manifest["format_version"] > FORMAT_VERSION or any(
+                leaf not in executor.loader.graph.nodes for leaf in leaves
+            ):
+                raise Refused(f"{path} was made by a later version. Upgrade Latent Jury to restore it.")
+            if os.environ.get("LATENTJURY_SECRET_KEY", "") not in ("", manifest["secret"]):
+                raise Refused("LATENTJURY_SECRET_KEY is not the backup's, so every link would break. Unset it.")
+            executor.migrate(leaves)
+            registry = executor.loader.project_state(leaves).apps
+            with transaction.atomic():
+                models = {registry.get_model(label): table for label, table in manifest["tables"].items()}
+                for model, table in models.items():
+                    _load(archive, model, table["fields"])
+                with connection.cursor() as cursor:
+                    for statement in connection.ops.sequence_reset_sql(no_style(), list(models)):
+                        cursor.execute(statement)
+                with replacing(settings.HOME / SECRET_FILE) as draft:
+                    draft.touch(mode=0o600)
+                    draft.write_text(manifest["secret"])
+    except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, IntegrityError) as error:
+        raise Refused(f"{path} is damaged, or is not a backup of Latent Jury: {error}") from error
+    call_command("migrate", verbosity=0)
+    return sum(table["rows"] for table in models.values())
+
+
+def _load(archive: zipfile.ZipFile, model: type[Model], names: list[str]) -> None:
+    fields = [model._meta.get_field(name) for name in names]
+    encoded = [(place, field) for place, field in enumerate(fields) if isinstance(field, BinaryField | DateTimeField)]
+    model._default_manager.all().delete()  # a worker may already have signed in
+    with archive.open(f"{model._meta.label_lower}.jsonl") as file:
+        while rows := [json.loads(line) for line in islice(file, BATCH_ROWS)]:
+            for row in rows:
+                for place, field in encoded:
+                    row[place] = field.to_python(row[place])
+            model._default_manager.bulk_create(model(**dict(zip(names, row, strict=True))) for row in rows)
+
+
+@contextmanager
+def _snapshot() -> Iterator[None]:
+    """Every read sees the database as it was at the first, and no writer waits."""
+    connection.ensure_connection()
+    mode = getattr(connection, "transaction_mode", None)
+    setattr(connection, "transaction_mode", None)  # noqa: B010 - SQLite's; IMMEDIATE would hold the write lock
+    try:
+        with transaction.atomic(), connection.cursor() as cursor:
+            if connection.vendor == "postgresql":
+                cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")
+            yield
+    finally:
+        setattr(connection, "transaction_mode", mode)  # noqa: B010
+
+
+def _plain(value: datetime | bytes | memoryview) -> str:
+    return value.isoformat() if isinstance(value, datetime) else base64.b64encode(value).decode()
+
+
+_encoder = json.JSONEncoder(default=_plain)

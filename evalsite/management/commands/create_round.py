@@ -1,0 +1,28 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from annotation.management import base
+from evalsite.processes import Supervisor
+from evalsite.waiting import wait_for_generation
+from generation.creating import create_round, read_study_file
+
+
+class Command(base.Command):
+    help = "Generate a round from a study file. The same study again resumes."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("study", help="a study file, or 'starter'")
+        parser.add_argument("--wait", action="store_true", help="show progress, and bring a worker if none is alive")
+
+    def handle(self, study: str, wait: bool, **_: Any) -> None:
+        parsed, folder = read_study_file(study)
+        round = create_round(parsed, folder=folder, actor=base.ACTOR)
+        if wait:
+            with Supervisor() as supervisor:
+                wait_for_generation(round, supervisor)
+        if round.state == round.State.GENERATING:
+            self.stdout.write(f"{round.name} is queued. It needs a worker: run serve or worker, or add --wait.")
+        else:
+            self.stdout.write(
+                f"{round.name} is {round.state}, with {round.tasks.exclude(direction=None).count():,} tasks."
+            )

@@ -1,0 +1,28 @@
+from argparse import SUPPRESS, ArgumentParser
+from typing import Any
+
+from annotation.management import base
+from evalsite.lifeline import stop_with_parent
+
+
+class Command(base.Command):
+    help = "Run a worker. Start one for each GPU."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--device", help="such as cpu or cuda:1 (default: the GPU, if there is one)")
+        parser.add_argument("--supervised", action="store_true", help=SUPPRESS)
+
+    def handle(self, device: str | None, supervised: bool, **_: Any) -> None:
+        if supervised:
+            stop_with_parent()
+
+        from evalsite.celery import app
+        from generation.latent.vae import choose_device
+        from generation.tasks import shift
+
+        shift.device = str(choose_device(device))
+        if not supervised:
+            self.stderr.write(f"Working on {shift.device}. Ctrl-C stops.", style_func=str)
+        # One process: CUDA cannot be forked, and liveness, cancelling and recovery all go through the database.
+        quiet = {"quiet": True, "without_gossip": True, "without_mingle": True, "without_heartbeat": True}
+        app.Worker(pool="solo", loglevel="WARNING", **quiet).start()

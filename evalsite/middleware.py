@@ -1,0 +1,49 @@
+import logging
+from collections.abc import Callable
+
+from django.conf import settings
+from django.db import InterfaceError, OperationalError
+from django.http import HttpRequest, HttpResponse
+
+from annotation.errors import STORAGE_FAILED, Refused
+from annotation.panel import RoundFull
+from annotation.views.notices import notice
+from evalsite.logs import SECRET_PATH
+from generation.importing import MOST_BYTES
+
+logger = logging.getLogger(__name__)
+
+
+class SiteMiddleware:
+    def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
+        self.get_response = get_response
+
+    def __call__(self, request: HttpRequest) -> HttpResponse:
+        response = self._refuse_large_body(request) or self.get_response(request)
+        response["Cache-Control"] = "no-store"
+        # The page for a new password has already dropped its secret, and its form needs an origin to be sent.
+        if SECRET_PATH.match(request.path) and not request.path.endswith("/set-password/"):
+            response["Referrer-Policy"] = "no-referrer"
+        return response
+
+    def _refuse_large_body(self, request: HttpRequest) -> HttpResponse | None:
+        """Before the body is read, since Django spools an upload of any size to disk for its CSRF check."""
+        usual = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
+        length = request.META.get("CONTENT_LENGTH") or "0"
+        if not length.isdecimal() or int(length) <= usual:
+            return None
+        limit = MOST_BYTES if request.path == "/new/import/" and request.user.is_authenticated else usual
+        return (
+            notice(request, "That is too large", f"The limit is {limit // 10**6} MB.", 413)
+            if int(length) > limit
+            else None
+        )
+
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        if isinstance(error, Refused):
+            title = "This study is full" if isinstance(error, RoundFull) else "That cannot be done"
+            return notice(request, title, str(error), error.status)
+        if isinstance(error, OperationalError | InterfaceError):
+            logger.error("The database cannot be used: %s", error)
+            return notice(request, "Please try again", STORAGE_FAILED, 503)
+        return None

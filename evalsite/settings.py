@@ -1,0 +1,171 @@
+"""Settings come from the environment; docs/deployment.md lists them."""
+
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import environ
+from django.core.exceptions import ImproperlyConfigured
+
+from evalsite.home import make_home, private_file, secret_key
+
+env = environ.Env(interpolate=False)
+PACKAGE = Path(__file__).parent
+
+HOME = make_home()
+MODELS_FOLDER = Path(env.str("LATENTJURY_MODELS", "") or HOME / "models").expanduser().resolve()
+CORPORA_FOLDER = Path(env.str("LATENTJURY_CORPORA", "") or HOME / "corpora").expanduser().resolve()
+SECRET_KEY = env.str("LATENTJURY_SECRET_KEY", "") or secret_key(HOME)
+DEBUG = env.bool("LATENTJURY_DEBUG", False)
+
+# The address
+
+PUBLIC_URL = env.str("LATENTJURY_PUBLIC_URL", "").rstrip("/")
+_public = urlsplit(PUBLIC_URL)
+if PUBLIC_URL and (_public.scheme not in ("http", "https") or not _public.hostname or _public.path or _public.query):
+    raise ImproperlyConfigured(f"LATENTJURY_PUBLIC_URL must be like https://jury.example.org, not {PUBLIC_URL!r}.")
+ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]", *filter(None, [_public.hostname])]
+CSRF_TRUSTED_ORIGINS = [PUBLIC_URL] if PUBLIC_URL else []
+if _public.scheme == "https":
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_HSTS_INCLUDE_SUBDOMAINS = True
+    SECURE_SSL_HOST = _public.netloc
+    SECURE_REDIRECT_EXEMPT = ["^healthz$"]
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+SILENCED_SYSTEM_CHECKS = [
+    "security.W021",  # joining browsers' HSTS preload list is for the owner of the domain to decide
+    "axes.W006",  # behind a proxy all visitors share one address, so sign-in is throttled by name
+]
+
+# The database and the broker
+
+DATABASES: dict[str, dict[str, Any]]
+if env.str("DATABASE_URL", ""):
+    DATABASES = {"default": env.db("DATABASE_URL")}
+else:
+    DATABASES = {"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": private_file(HOME / "latentjury.sqlite3")}}
+_options_by_engine: dict[str, dict[str, Any]] = {
+    # IMMEDIATE makes writers queue where they would fail, and FULL keeps a stored answer through a power cut.
+    "django.db.backends.sqlite3": {
+        "transaction_mode": "IMMEDIATE",
+        "timeout": 60,
+        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+    },
+    "django.db.backends.postgresql": {"connect_timeout": 5},
+}
+_options = _options_by_engine.get(DATABASES["default"].get("ENGINE", ""))
+if _options is None:
+    raise ImproperlyConfigured("DATABASE_URL must be like postgres://USER:PASSWORD@HOST/NAME.")
+DATABASES["default"] |= {
+    "CONN_MAX_AGE": 600,
+    "CONN_HEALTH_CHECKS": True,
+    "OPTIONS": {**_options, **DATABASES["default"].get("OPTIONS", {})},
+}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+REDIS_URL = env.str("REDIS_URL", "")
+CELERY_APP = "evalsite.celery.app"
+WORKER_SILENCE_SECONDS = env.float("LATENTJURY_WORKER_SILENCE", 20)
+
+# Email
+
+EMAIL_IS_CONFIGURED = bool(env.str("EMAIL_URL", ""))
+if EMAIL_IS_CONFIGURED:
+    globals().update(env.email_url("EMAIL_URL"))
+EMAIL_TIMEOUT = 15
+DEFAULT_FROM_EMAIL = env.str("LATENTJURY_FROM_EMAIL", "") or f"latentjury@{_public.hostname or 'localhost'}"
+
+# The site
+
+INSTALLED_APPS = [
+    "evalsite",
+    "annotation",
+    "generation",
+    "analysis",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.messages",
+    "django.contrib.staticfiles",
+    "axes",
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "csp.middleware.CSPMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "axes.middleware.AxesMiddleware",
+    "evalsite.middleware.SiteMiddleware",
+]
+ROOT_URLCONF = "evalsite.urls"
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        # A wheel has them inside this package.
+        "DIRS": [PACKAGE / "templates" if (PACKAGE / "templates").is_dir() else PACKAGE.parent / "templates"],
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ],
+            "builtins": ["annotation.templatetags.jury", "django.templatetags.static"],
+        },
+    }
+]
+STATIC_URL = "/static/"
+WHITENOISE_USE_FINDERS = True
+WHITENOISE_MAX_AGE = 3600
+TIME_ZONE = "UTC"
+USE_I18N = False
+CONTENT_SECURITY_POLICY = {
+    "DIRECTIVES": {
+        **{source: ["'none'"] for source in ("default-src", "base-uri", "frame-ancestors")},
+        **{source: ["'self'"] for source in ("script-src", "style-src", "img-src", "connect-src", "form-action")},
+    }
+}
+CSRF_FAILURE_VIEW = "evalsite.failures.csrf_failure"
+DATA_UPLOAD_MAX_MEMORY_SIZE = 4_000_000
+FILE_UPLOAD_HANDLERS = ["django.core.files.uploadhandler.TemporaryFileUploadHandler"]
+
+AUTH_USER_MODEL = "annotation.User"
+AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator", "OPTIONS": {"min_length": 10}},
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+]
+LOGIN_URL = LOGOUT_REDIRECT_URL = "sign-in"
+LOGIN_REDIRECT_URL = "rounds"
+# A stored session's key would let a reader of the database sign in.
+SESSION_ENGINE = "django.contrib.sessions.backends.signed_cookies"
+AXES_FAILURE_LIMIT = 8
+AXES_COOLOFF_TIME = timedelta(minutes=15)
+AXES_LOCKOUT_PARAMETERS = ["username"]
+AXES_RESET_ON_SUCCESS = AXES_DISABLE_ACCESS_LOG = True
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = AXES_ENABLE_ADMIN = AXES_VERBOSE = False
+AXES_LOCKOUT_CALLABLE = "evalsite.failures.locked_out"
+
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": ["annotation.api.access.StaffToken"],
+    "DEFAULT_PERMISSION_CLASSES": ["annotation.api.access.AdminWrites"],
+    "DEFAULT_PARSER_CLASSES": ["rest_framework.parsers.JSONParser"],
+    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "annotation.api.access.AlwaysJson",
+    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+    "EXCEPTION_HANDLER": "annotation.api.access.handle_exception",
+    "UNAUTHENTICATED_USER": None,
+}
+SPECTACULAR_SETTINGS = {"TITLE": "Latent Jury", "VERSION": "1", "SERVE_INCLUDE_SCHEMA": False}
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"safe": {"()": "evalsite.logs.WithoutSecrets", "format": "%(asctime)s %(levelname)s %(message)s"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "safe"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {"django": {"handlers": [], "level": "ERROR"}},
+}

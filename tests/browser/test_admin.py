@@ -1,0 +1,104 @@
+import csv
+
+from playwright.sync_api import expect
+
+from annotation.accounts import add_user, demo_admin_link, password_link
+from annotation.models import Round
+from annotation.rounds import open_round
+from generation import explorer
+from generation.models import Worker
+from generation.tasks import run_waiting_jobs
+from tests.support.rounds import YES, answer_all, answer_next, assert_dealing_rules_hold, generated_round, person
+from tests.support.tasks import task_lines, write_lines
+
+
+def click(page, *names):
+    for name in names:
+        page.get_by_role("button", name=name, exact=True).or_(page.get_by_role("link", name=name, exact=True)).click()
+
+
+def test_from_an_empty_site_to_a_closed_round_with_a_leaver(new_page):
+    page = new_page()
+    main = page.get_by_role("main")
+    page.goto(password_link(add_user("ada", "admin")))
+    for field in page.locator("[type=password]").all():
+        field.fill("long and rare")
+    click(page, "Save and sign in")
+    expect(main).to_contain_text("There are no rounds yet")
+
+    click(page, "New round")
+    for label, value in {"Name": "pilot", "Directions": "2", "Annotators": "5", "Magnitude": "20"}.items():
+        page.get_by_label(label, exact=True).fill(value)
+    expect(page.locator("#workload")).to_have_text("30 tasks, up to 6 for each annotator.")
+    click(page, "Preview")
+    expect(main).to_contain_text("Each of 5 annotators gets 6 tasks")
+    study = page.get_by_label("The study file")
+    study.fill("corpus_sentences = 200\nmax_tokens = 20\n" + study.input_value())
+    click(page, "Start generating")
+    expect(main).to_contain_text("No worker is running")
+    click(page, "Cancel", "Retry")
+    expect(main).to_contain_text("Generating tasks")
+    run_waiting_jobs()
+    expect(main).to_contain_text("30 tasks are ready")
+
+    click(page, "Instruction")
+    page.get_by_label("Categories").fill("Tense: when it happens\nInserted word")
+    click(page, "Save", "Overview", "Open the round")
+    page.get_by_label("One person on each line").fill("Bo <i>Lee</i>, bo@example.org\nCy")
+    click(page, "Give these names")
+    with page.expect_download() as download:
+        click(page, "Download the links")
+    assert len(list(csv.DictReader(download.value.path().open()))) == 5
+
+    round = Round.objects.get()
+    answer_next(person(round), YES)
+    click(page, "Bo <i>Lee</i>", "They have left", "Share among the others")
+    expect(main).to_contain_text("5 need a newcomer")
+    page.get_by_label("The newcomer's name").fill("Nia")
+    click(page, "Add a newcomer")
+    expect(main).to_contain_text("Nia has the free seat")
+    answer_all(round, YES)
+    click(page, "Overview", "Close the round")
+    expect(main).to_contain_text("30 of 30 answers")
+    assert_dealing_rules_hold(round)
+
+    click(page, "Report")
+    expect(main).not_to_contain_text("Provisional")
+    page.get_by_role("link", name="1.00").first.click()
+    expect(main).to_contain_text("2 directions")
+    click(page, "captions · Random · 1")
+    expect(main).to_contain_text("5 Yes, 0 Partially")
+
+
+def test_an_upload_with_a_bad_line_is_refused_and_a_good_one_is_ready(new_page, tmp_path):
+    page = new_page()
+    page.goto(demo_admin_link())
+    click(page, "Import tasks")
+    page.get_by_label("Name", exact=True).fill("steering")
+    for lines, outcome in (([{"model": "m"}], "mine.jsonl, line 1: method"), (task_lines(), "20 tasks are ready")):
+        page.get_by_label("Tasks", exact=True).set_input_files(write_lines(tmp_path / "mine.jsonl", lines))
+        click(page, "Import")
+        expect(page.get_by_role("main")).to_contain_text(outcome)
+
+
+def test_the_explorers_slider_is_in_its_address_and_staff_pages_are_accessible(new_page, violations):
+    round, page = generated_round(), new_page()
+    open_round(round, actor="test")
+    answer_all(round, YES)
+    Worker.objects.create(name="test")
+    direction = round.directions.get(method="pca", number=1)
+    explorer.versions_along(direction, "A man runs.", 0)
+    run_waiting_jobs()
+    page.goto(demo_admin_link())
+    found = violations(page)
+    click(page, "small")
+    for tab in ("Overview", "Panel", "Report", "Atlas", "Explorer"):
+        click(page, tab)
+        page.wait_for_load_state()
+        found += violations(page)
+    page.get_by_label("Sentence").fill("A man runs.")
+    click(page, "Decode")
+    page.get_by_role("slider").fill("0")
+    page.reload()
+    expect(page.locator(".shown")).to_have_text("a man runs.")
+    assert found + violations(page) == []

@@ -1,0 +1,1 @@
+"""Speed, measured beside the alternatives. docs/performance.md has each command and its results."""

@@ -3,6 +3,7 @@
 import json
 import shutil
 import zipfile
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -10,6 +11,8 @@ from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 
+import numpy as np
+import safetensors.numpy
 import tomli_w
 
 from analysis import report, rows
@@ -60,6 +63,7 @@ class Export:
             "tables.md": lambda: [plain.as_markdown(self.results)],
             "tables.tex": lambda: [as_latex(self.results)],
             "tables.xlsx": self._workbook,
+            **({"vectors.safetensors": self._vectors} if round.provenance.get("models") else {}),
         }
 
     @cached_property
@@ -78,9 +82,16 @@ class Export:
         return (chunk.encode() if isinstance(chunk, str) else chunk for chunk in self.files[name]())
 
     def write(self, folder: Path, names: Sequence[str] = ()) -> list[str]:
-        """The named files, or else the bundle. Nothing reaches `folder` until all of them are whole."""
-        names = sorted(set(names or self.bundled), key=lambda name: (name != "answers.csv", name))
-        self._spare_other_files(folder, names)
+        """The named files or else the bundle, with their provenance. None reaches `folder` until all are whole."""
+        ours = self._made(folder)
+        # A report or figure left from an earlier export would contradict the new answers beside it.
+        earlier = [name for name in self.files if ours and (folder / name).exists()]
+        wanted = {"provenance.json", *(names or [*self.bundled, *earlier])}
+        names = sorted(wanted, key=lambda name: (name != "answers.csv", name))
+        if not ours and (taken := [name for name in names if (folder / name).exists()]):
+            raise Refused(
+                f"{folder / taken[0]} exists, and is not from an export of this round. Choose another folder."
+            )
         with TemporaryDirectory(
             dir=next(path for path in (folder, *folder.parents) if path.exists()), prefix="."
         ) as drafts:
@@ -88,7 +99,7 @@ class Export:
                 content = self.content(name)
                 with Path(drafts, name).open("wb") as file:
                     file.writelines(content)
-                if name == "answers.csv" and len(names) > 1:
+                if name == "answers.csv" and len(names) > 2:
                     # People may be answering, and the tables must be those of the answers beside them.
                     self.results = analyse(read_answers(Path(drafts, name)), self.table2_models)
             folder.mkdir(parents=True, exist_ok=True)
@@ -96,15 +107,11 @@ class Export:
                 shutil.move(Path(drafts, name), folder / name)
         return names
 
-    def _spare_other_files(self, folder: Path, names: Sequence[str]) -> None:
-        provenance = folder / "provenance.json"
-        ours = provenance.exists() and json.dumps(self._identity).encode()[1:-1] in b" ".join(
-            provenance.read_bytes().split()
-        )
-        if not ours and (taken := [name for name in names if (folder / name).exists()]):
-            raise Refused(
-                f"{folder / taken[0]} exists, and is not from an export of this round. Choose another folder."
-            )
+    def _made(self, folder: Path) -> bool:
+        try:
+            return self._identity.items() <= json.loads((folder / "provenance.json").read_bytes()).items()
+        except (OSError, ValueError, AttributeError):
+            return False
 
     @property
     def _identity(self) -> dict[str, str]:
@@ -148,6 +155,13 @@ class Export:
         excluded = self.round.annotators.exclude(exclusion="").order_by("number").values_list("pk", "exclusion")
         lines = [(labels[pk], reason, self.round.simulated) for pk, reason in excluded]
         return csv_chunks(("annotator", "reason", "simulated"), lines)
+
+    def _vectors(self) -> Content:
+        matrices = defaultdict(list)
+        for model, method, vector in self.round.directions.order_by("number").values_list("model", "method", "vector"):
+            matrices[f"{model}/{method}"].append(np.frombuffer(vector or b"", "<f4"))
+        mark = {"simulated": str(self.round.simulated).lower()}
+        return [safetensors.numpy.save({name: np.stack(rows) for name, rows in matrices.items()}, mark)]
 
     def _workbook(self) -> Content:
         from analysis.formats.workbook import as_workbook

@@ -65,7 +65,8 @@ def _tasks(round: Round) -> list[str]:
 def _panel(round: Round, status: dict[str, Any]) -> list[str]:
     who = "simulated annotators" if round.simulated else "annotators, blind to model, method and direction,"
     return [
-        f"In all, {status['annotators']} {who} gave {status['answers']:,} answers on {status['directions']:,} directions.",
+        f"In all, {status['annotators']} {who} gave {status['answers']:,} answers "
+        f"on {status['directions']:,} directions.",
         "A direction's verdict is the majority of its answers: first Yes or Partially against the rest, then the "
         "larger of the winning pair, with ties going to the cautious side.",
         "Its category is the most frequent among its categorised answers, and tied categories share it.",

@@ -111,6 +111,8 @@ def report_file(round: Round, results: Results) -> str:
         table["model"] + " · " + table["method"].map(statements.method_label) + " · " + table["direction"].astype(str)
     )
     for selection in selections.values():
+        wanted = selection["selects"].values()
+        selection["title"] = ", ".join(value if isinstance(value, str) else " or ".join(value) for value in wanted)
         chosen = select_directions(table, results, selection["selects"])
         selection["directions"] = list(zip(chosen["id"], names[chosen.index], strict=True))
     with_tasks = table["task_count"].sum() <= MOST_TASKS_IN_FILE

@@ -36,12 +36,18 @@ class Standing:
     task: queue.QueuedTask | None
     done: int
     total: int
-    completion_code: str
+    completion_code: str = ""
 
 
 def standing_of(annotator: Annotator) -> Standing:
     round = annotator.round
     seated, done, left, task = queue.look_at_queue(annotator)
+    crowd = round.study.get("crowd")
+    if crowd and seated and not task and not annotator.finished_at:
+        annotator.finished_at = timezone.now()
+        Annotator.objects.filter(pk=annotator.pk).update(finished_at=annotator.finished_at)
+    if annotator.finished_at:  # the code stays theirs, and tasks that reopen go to the next arrival
+        return Standing("done", None, done, done, crowd["completion_code"])
     if not seated:
         state = "released"
     elif round.state == Round.State.CLOSED:
@@ -52,9 +58,7 @@ def standing_of(annotator: Annotator) -> Standing:
         state = "paused"
     else:
         state = "consent" if _lacks_consent(annotator) else "open"
-    # Someone who finished has earned the code, even if the round has closed since.
-    code = round.study.get("crowd", {}).get("completion_code", "") if seated and not task else ""
-    return Standing(state, task if state == "open" else None, done, done + left, code)
+    return Standing(state, task if state == "open" else None, done, done + left)
 
 
 def give_consent(annotator: Annotator) -> None:
@@ -90,6 +94,8 @@ def _revise(annotator: Annotator, key: str, judgement: Judgement, replaces: int 
     # A late retry finds its own words in the revision that followed the one it names.
     if judgement == answer.judgement or judgement in revisions[replaces or 0 :][:1]:
         return answer.revision
+    if answer.task.kind == Task.Kind.PRACTICE:  # it counts for nothing, and the first try has had its feedback
+        return answer.revision
     state = Round.objects.filter(seats__annotator=annotator).values_list("state", flat=True).first()
     if state is None or answer.excluded:
         raise NotYours
@@ -98,8 +104,6 @@ def _revise(annotator: Annotator, key: str, judgement: Judgement, replaces: int 
         raise AnswerChanged(answer)
     if answer.revision >= MOST_REVISIONS:
         raise Conflict(f"An answer can have at most {MOST_REVISIONS} revisions.")
-    if answer.task.kind == Task.Kind.PRACTICE:
-        raise Conflict("A practice answer cannot be changed.")
     lock_direction(annotator.round, answer.task.direction_id)
     history = [*answer.history, {**asdict(answer.judgement), "answered_at": answer.answered_at.isoformat()}]
     Answer.objects.filter(pk=answer.pk).update(**asdict(judgement), answered_at=now, history=history)

@@ -47,8 +47,9 @@ def crowd_link(round: Round) -> str:
 
 
 def invitations(round: Round) -> list[dict[str, str]]:
-    """The link and API token of everyone who holds a seat."""
-    return [
+    """The link and API token of everyone who holds a seat, after a crowd round's open link."""
+    open_link = [{"annotator": "open link", "link": crowd_link(round), "token": ""}] if round.rules.crowd else []
+    return open_link + [
         {"annotator": annotator.name, "link": personal_link(annotator), "token": secret_of(annotator, TOKEN)}
         for annotator in round.annotators.filter(revoked=False, seat__isnull=False).order_by("number")
     ]

@@ -129,13 +129,15 @@ class Annotator(models.Model):
     number = models.PositiveIntegerField()
     name = models.CharField(max_length=100)
     email = models.EmailField(blank=True)
-    participant = models.CharField(max_length=100, blank=True)  # a crowd platform's id
+    # A keyed hash of a crowd platform's id. The id itself is their name, which can be erased.
+    participant = models.CharField(max_length=64, blank=True)
     key = models.CharField(max_length=16, unique=True, default=random_key)
     secret_version = models.PositiveIntegerField(default=1)
     revoked = models.BooleanField(default=False)
     exclusion = models.TextField(blank=True)  # the reason, while they are excluded
     consented_at = models.DateTimeField(null=True)
     active_at = models.DateTimeField(null=True)
+    finished_at = models.DateTimeField(null=True)  # in a crowd round: when they earned the completion code
 
     class Meta:
         constraints = (
@@ -162,7 +164,8 @@ class Seat(models.Model):
 
     round = models.ForeignKey(Round, models.CASCADE, related_name="seats")
     annotator = models.OneToOneField(Annotator, models.SET_NULL, related_name="seat", null=True)
-    last_holder = models.ForeignKey(Annotator, models.SET_NULL, related_name="former_seats", null=True)
+    # Whom an exclusion took off this seat, and who gets it back if that is undone while it is still free.
+    kept_for = models.OneToOneField(Annotator, models.SET_NULL, related_name="kept_seat", null=True)
 
     def __str__(self) -> str:
         return f"seat {self.pk}"

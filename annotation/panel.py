@@ -3,12 +3,10 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable
-from datetime import timedelta
 
 from django.core.exceptions import ValidationError
 from django.core.validators import validate_email
 from django.db.models import Exists, Max, OuterRef, QuerySet
-from django.utils import timezone
 
 from annotation.dealing import share_out
 from annotation.errors import Conflict, Refused
@@ -19,12 +17,7 @@ from annotation.skipping import apply_stop_rule
 from annotation.vocabulary import MOST_COMMENT_CHARACTERS
 
 Status = Assignment.Status
-PARTICIPANT_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.@-]{0,99}")
 _ADDRESS = re.compile(r'<?(?<![^\s,;<>"])([^\s,;<>"@]+@[^\s,;<>"]+)>?')
-
-
-class RoundFull(Conflict):
-    pass
 
 
 def find_person(round: Round, name: str) -> Annotator:
@@ -67,6 +60,8 @@ def reissue_link(person: Annotator, *, actor: str) -> None:
 
 
 def reissue_open_link(round: Round, *, actor: str) -> None:
+    if not round.rules.crowd:
+        raise Conflict(f"{round.name} has personal links, and no open one.")
     with locked(round):
         round.secret_version += 1
         round.save(update_fields=["secret_version"])
@@ -102,12 +97,13 @@ def release(person: Annotator, *, actor: str) -> None:
     """Take a leaver off their seat. Their answers stay, and the rest of their tasks wait for someone else."""
     with locked(person.round):
         require_real(person.round)
-        if _vacate(person):
+        Seat.objects.filter(kept_for=person).update(kept_for=None)
+        if vacate(person):
             log(person.round, actor, f"{person.pseudonym} left the panel.")
 
 
 def free_seats(round: Round) -> QuerySet[Seat]:
-    return _with_work(round.seats.filter(annotator=None)).order_by("pk")
+    return with_work(round.seats.filter(annotator=None)).order_by("pk")
 
 
 def add_newcomer(round: Round, *, actor: str, name: str = "", email: str = "") -> Annotator:
@@ -115,7 +111,7 @@ def add_newcomer(round: Round, *, actor: str, name: str = "", email: str = "") -
         seat = free_seats(round).first()
         if seat is None:
             raise Conflict("No tasks are waiting for a newcomer. Mark someone as having left first.")
-        person = _seat_new_person(seat, round)
+        person = seat_new_person(seat, round)
         rename(person, name, email)
         log(round, actor, f"{person.pseudonym} took a free seat.")
         return person
@@ -124,9 +120,13 @@ def add_newcomer(round: Round, *, actor: str, name: str = "", email: str = "") -
 def share_free_tasks(round: Round, *, actor: str) -> str:
     """Give the tasks of free seats to people who have not seen their directions, and say what happened."""
     with locked(round):
+        if round.rules.crowd:
+            raise Conflict("A crowd round's free tasks go to the next arrivals, since those who finished have gone.")
         pending = Assignment.objects.filter(seat__round=round).exclude(status=Status.ANSWERED)
-        spare = list(pending.filter(seat__annotator=None).order_by("pk").values_list("pk", "task__direction"))
-        if not spare:
+        # Skipped tasks move too, in case they reopen, but only after those that are needed now.
+        free = pending.filter(seat__annotator=None).order_by("-status", "pk")
+        spare, needed = list(free.values_list("pk", "task__direction")), free.filter(status=Status.WAITING).count()
+        if not needed:
             raise Conflict("No tasks are waiting to be shared. Mark someone as having left first.")
         seats = round.seats.filter(annotator__revoked=False)
         seen: dict[int, set[Hashable]] = {seat: set() for seat in seats.values_list("pk", flat=True)}
@@ -139,10 +139,11 @@ def share_free_tasks(round: Round, *, actor: str) -> str:
         takers = share_out([direction for _, direction in spare], seen, loads, round.rules.seed)
         for (assignment, _), taker in zip(spare, takers, strict=True):
             given[taker].append(assignment)
-        stuck = len(given.pop(None, []))
+        given.pop(None, None)
+        stuck = takers[:needed].count(None)
         for taker, assignments in given.items():
             Assignment.objects.filter(pk__in=assignments).update(seat=taker)
-        outcome = f"Shared {len(spare) - stuck} tasks among {len(given)} people."
+        outcome = f"Shared {needed - stuck} tasks among {len(set(takers[:needed]) - {None})} people."
         if stuck:
             outcome += f" {stuck} need a newcomer, since everyone else has already had their directions."
         log(round, actor, outcome)
@@ -159,8 +160,7 @@ def exclude(person: Annotator, reason: str, *, actor: str) -> None:
         require_real(round)
         if not Annotator.objects.filter(pk=person.pk, exclusion="").update(exclusion=reason):
             raise Conflict(f"{person.name} is already excluded.")
-        _vacate(person)
-        seat = person.former_seats.filter(annotator=None).first() or round.seats.create(last_holder=person)
+        seat = vacate(person, kept_for=person) or round.seats.create()
         counted = person.answers.filter(excluded=False, task__kind=Task.Kind.REAL)
         directions = list(counted.values_list("task__direction", flat=True))
         Assignment.objects.filter(answers__in=counted).update(seat=seat, status=Status.WAITING)
@@ -180,8 +180,8 @@ def readmit(person: Annotator, *, actor: str) -> str:
         returning.update(excluded=False)
         Assignment.objects.filter(answers__annotator=person, answers__excluded=False).update(status=Status.ANSWERED)
         apply_stop_rule(round, directions)
-        if seat := person.former_seats.filter(annotator=None).first():
-            _take(seat, person)
+        if seat := Seat.objects.filter(kept_for=person).first():
+            take_seat(seat, person)
         outcome = f"Readmitted {person.pseudonym}: {len(directions)} answers count again."
         if replaced := person.answers.filter(excluded=True).count():
             outcome += f" {replaced} stay aside, since others have answered those tasks meanwhile."
@@ -189,58 +189,28 @@ def readmit(person: Annotator, *, actor: str) -> str:
         return outcome
 
 
-def claim_seat(round: Round, participant: str) -> Annotator:
-    """A crowd participant's arrival. Someone who comes back is the same person."""
-    if not PARTICIPANT_ID.fullmatch(participant):
-        raise Refused("The address lacks a valid participant id. Open the study from the platform's own page.")
-    with locked(round):
-        person = round.annotators.filter(participant=participant).first()
-        if person and (person.revoked or person.exclusion or person.answers.exists() or hasattr(person, "seat")):
-            return person
-        if round.state != Round.State.OPEN:
-            raise Conflict(f"This study is {round.state}, and takes nobody new now.")
-        seat = free_seats(round).first() or _free_idle_seat(round)
-        if seat is None:
-            raise RoundFull("Every place in this study is taken.")
-        if person:
-            _take(seat, person)
-        else:
-            person = _seat_new_person(seat, round, participant)
-        Annotator.objects.filter(pk=person.pk).update(active_at=timezone.now())
-        return person
+def with_work(seats: QuerySet[Seat]) -> QuerySet[Seat]:
+    real = Assignment.objects.filter(status=Status.WAITING, task__direction__isnull=False)
+    return seats.filter(Exists(real.filter(seat=OuterRef("pk"))))
 
 
-def _free_idle_seat(round: Round) -> Seat | None:
-    """Only when somebody else wants it, so that a slow participant loses nothing until then."""
-    assert round.rules.crowd
-    since = timezone.now() - timedelta(minutes=round.rules.crowd.idle_minutes)
-    idle = round.seats.filter(annotator__active_at__lt=since).exclude(annotator__participant="")
-    seat = _with_work(idle).order_by("annotator__active_at").first()
-    if seat is None or seat.annotator is None:
-        return None
-    log(round, "the site", f"Freed the seat of {seat.annotator.pseudonym}, who was idle.")
-    _vacate(seat.annotator)
-    return free_seats(round).first()
-
-
-def _with_work(seats: QuerySet[Seat]) -> QuerySet[Seat]:
-    return seats.filter(Exists(Assignment.objects.filter(seat=OuterRef("pk"), status=Status.WAITING)))
-
-
-def _seat_new_person(seat: Seat, round: Round, participant: str = "") -> Annotator:
+def seat_new_person(seat: Seat, round: Round, name: str = "", participant: str = "") -> Annotator:
     number = (round.annotators.aggregate(last=Max("number"))["last"] or 0) + 1
-    person = round.annotators.create(number=number, name=participant or pseudonym(number), participant=participant)
-    _take(seat, person)
+    person = round.annotators.create(number=number, name=name or pseudonym(number), participant=participant)
+    take_seat(seat, person)
     return person
 
 
-def _take(seat: Seat, person: Annotator) -> None:
-    seat.annotator, seat.last_holder = person, None
+def take_seat(seat: Seat, person: Annotator) -> None:
+    seat.annotator, seat.kept_for = person, None
     seat.save()
     queue_known_tasks(person.round, [seat])
 
 
-def _vacate(person: Annotator) -> bool:
+def vacate(person: Annotator, kept_for: Annotator | None = None) -> Seat | None:
     """Practice and checks belong to the person, so those not yet answered go with them."""
-    Assignment.objects.filter(seat__annotator=person, task__direction=None, status=Status.WAITING).delete()
-    return bool(Seat.objects.filter(annotator=person).update(annotator=None, last_holder=person))
+    if seat := Seat.objects.filter(annotator=person).first():
+        seat.assignments.filter(task__direction=None, status=Status.WAITING).delete()
+        seat.annotator, seat.kept_for = None, kept_for
+        seat.save()
+    return seat

@@ -82,6 +82,8 @@ class PersonProgress:
     def status(self) -> str:
         if self.annotator.exclusion:
             return "excluded"
+        if self.annotator.finished_at:
+            return "done"
         if not self.seated:
             return "left"
         if self.annotator.revoked:

@@ -32,7 +32,7 @@ def find_annotator(purpose: str, secret: str) -> Annotator | None:
     """Whose valid link or token this is. Their round comes along, with only the fields that answering reads."""
     row = _fetch(
         """SELECT r.id, r.name, r.state, r.study, r.categories,
-                  a.id, a.round_id, a.key, a.secret_version, a.consented_at, a.active_at
+                  a.id, a.round_id, a.key, a.secret_version, a.consented_at, a.active_at, a.finished_at
            FROM annotation_annotator a JOIN annotation_round r ON r.id = a.round_id
            WHERE a.key = %s AND NOT a.revoked AND NOT r.simulated""",
         key_in(secret),
@@ -40,7 +40,7 @@ def find_annotator(purpose: str, secret: str) -> Annotator | None:
     if row is None:
         return None
     round_fields = ("id", "name", "state", "study", "categories")
-    fields = ("id", "round_id", "key", "secret_version", "consented_at", "active_at")
+    fields = ("id", "round_id", "key", "secret_version", "consented_at", "active_at", "finished_at")
     annotator = Annotator.from_db(connection.alias, fields, (*row[5:9], *map(_aware, row[9:])))
     annotator.round = Round.from_db(connection.alias, round_fields, (*row[:3], *map(json.loads, row[3:5])))
     return annotator if is_secret_of(annotator, purpose, secret) else None

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 from pydantic_core import ErrorDetails
 
 from annotation.errors import Refused
-from annotation.sheets import plain_name
+from annotation.sheets import MISSING, plain_name, spellings
 from annotation.vocabulary import CATEGORIES, CATEGORY_HINTS, CUSTOM, LEVELS, SENTENCES_PER_TASK
 
 MOST_ANNOTATORS = 2000
@@ -57,14 +57,15 @@ class Category(Settings):
     def _from_name_or_label(cls, given: Any) -> Any:
         fields = {"name": given} if isinstance(given, str) else given
         if isinstance(fields, dict) and isinstance(fields.get("name"), str):
-            for name, label in CATEGORIES.items():
-                if plain_name(fields["name"]) in (name, plain_name(label)):
-                    return {"hint": CATEGORY_HINTS.get(name, ""), **fields, "name": name}
+            name = spellings(CATEGORIES).get(plain_name(fields["name"]), fields["name"])
+            return {"hint": CATEGORY_HINTS.get(name, ""), **fields, "name": name}
         return fields
 
 
 def _distinct_categories(categories: list[Category]) -> list[Category]:
     require_distinct(category.name for category in categories)
+    if blank := [category.name for category in categories if category.name.casefold() in MISSING]:
+        raise ValueError(f"cannot have {blank[0]!r}, which spreadsheets and scripts read as an empty cell")
     if any(category.name == CUSTOM for category in categories):
         raise ValueError("must leave out 'Something else' (custom), which is always offered")
     return categories

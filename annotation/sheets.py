@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
@@ -14,6 +14,8 @@ from annotation.errors import Refused
 
 SEPARATORS = ",\t;|"
 MOST_TITLE_ROWS = 30
+# How other programs write an empty cell.
+MISSING = ("", "na", "n/a", "nan", "null", "none", "<na>")
 # A spreadsheet runs a cell that starts with one of these; a leading apostrophe keeps it text.
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
@@ -41,6 +43,11 @@ class Header:
 def plain_name(text: str) -> str:
     """'Custom category ' and 'custom_category' are one name."""
     return "_".join(text.casefold().replace("-", " ").split())
+
+
+def spellings(labels: Mapping[str, str]) -> dict[str, str]:
+    """From the plain form of each name, and of its label, to the name."""
+    return {plain_name(spelling): name for name, label in labels.items() for spelling in (name, label)}
 
 
 def find_header(path: Path, score: Callable[[list[str]], int]) -> Header:

@@ -2,6 +2,7 @@
 
 import random
 from collections import Counter
+from itertools import count
 
 from django.db import transaction
 
@@ -20,9 +21,10 @@ def simulate(source: Round, *, actor: str) -> Round:
     """The same call again returns the copy that it made."""
     if source.state == Round.State.GENERATING or source.simulated:
         raise Conflict(f"{source.name} is {'itself simulated' if source.simulated else 'still generating'}.")
-    name = f"{source.name[:70]}-simulated"
-    if existing := Round.objects.filter(name=name, simulated=True, provenance__copy_of=source.key).first():
+    if existing := Round.objects.filter(simulated=True, provenance__copy_of=source.key).first():
         return existing
+    names = (f"{source.name[:64]}-simulated{f'-{number}' * (number > 1)}" for number in count(1))
+    name = next(name for name in names if not Round.objects.filter(name=name).exists())
     no_extras: dict[str, object] = {
         "crowd": None,
         "practice": False,

@@ -6,7 +6,7 @@ from typing import Any
 
 from annotation import mailing, panel, rounds
 from annotation.errors import Refused
-from annotation.links import personal_link
+from annotation.links import crowd_link, personal_link
 from annotation.models import Annotator, Round
 from annotation.simulation import simulate
 from generation.creating import cancel_generation, retry_generation
@@ -20,14 +20,15 @@ class Order:
     actor: str
     annotator: str
     name: str
-    email: str
+    email: str | None  # None leaves it as it is
     reason: str
 
     @classmethod
     def of(cls, round: Round, actor: str, details: Mapping[str, Any]) -> "Order":
-        if faulty := [key for key in DETAILS if not isinstance(details.get(key, ""), str)]:
+        if faulty := [key for key in DETAILS if not isinstance(details.get(key), str | None)]:
             raise Refused(f"{faulty[0]} must be text.")
-        return cls(round, actor, *(details.get(key, "") for key in DETAILS))
+        annotator, name, email, reason = map(details.get, DETAILS)
+        return cls(round, actor, annotator or "", name or "", email, reason or "")
 
     @property
     def person(self) -> Annotator:
@@ -37,18 +38,23 @@ class Order:
 
 
 def _newcomer(order: Order) -> str:
-    person = panel.add_newcomer(order.round, actor=order.actor, name=order.name, email=order.email)
+    person = panel.add_newcomer(order.round, actor=order.actor, name=order.name, email=order.email or "")
     return f"{person.name} has the free seat. Their link: {personal_link(person)}"
 
 
 def _rename(order: Order) -> None:
     person = order.person
-    panel.rename(person, order.name or person.name, order.email or person.email)
+    panel.rename(person, order.name or person.name, person.email if order.email is None else order.email)
 
 
 def _reissue(order: Order) -> str:
     panel.reissue_link(order.person, actor=order.actor)
     return f"The old link no longer works. The new one: {personal_link(order.person)}"
+
+
+def _reissue_open_link(order: Order) -> str:
+    panel.reissue_open_link(order.round, actor=order.actor)
+    return f"The old open link no longer works. The new one: {crowd_link(order.round)}"
 
 
 def _email(order: Order) -> str:
@@ -71,10 +77,7 @@ ACTIONS: dict[str, tuple[Callable[[Order], str | None], str]] = {
     "rename": (_rename, "Saved."),
     "revoke": (lambda o: panel.revoke_link(o.person, actor=o.actor), "The link no longer works."),
     "reissue": (_reissue, ""),
-    "reissue-open-link": (
-        lambda o: panel.reissue_open_link(o.round, actor=o.actor),
-        "The old open link no longer works.",
-    ),
+    "reissue-open-link": (_reissue_open_link, ""),
     "leave": (lambda o: panel.release(o.person, actor=o.actor), "Their answers stay, and their other tasks are free."),
     "remove": (
         lambda o: panel.remove(o.person, actor=o.actor),

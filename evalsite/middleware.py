@@ -5,8 +5,8 @@ from django.conf import settings
 from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse
 
+from annotation.crowd import RoundFull
 from annotation.errors import STORAGE_FAILED, Refused
-from annotation.panel import RoundFull
 from annotation.views.notices import notice
 from evalsite.logs import SECRET_PATH
 from generation.importing import MOST_BYTES

@@ -55,6 +55,8 @@ class Supervisor:
         self._start(Child("worker", ["evalsite", "worker", "--supervised"]))
 
     def start_site(self, host: str, port: int) -> str:
+        if host not in ("127.0.0.1", "localhost", "::1", "0.0.0.0", "::") and not settings.PUBLIC_URL:
+            raise Refused(f"To listen on {host}, set LATENTJURY_PUBLIC_URL to the address that people will use.")
         try:
             family = socket.AF_INET6 if ":" in host else socket.AF_INET
             self.listener = socket.create_server((host, port), family=family, backlog=2048)

@@ -14,7 +14,7 @@ from annotation.errors import Refused
 from annotation.models import Direction, Round, Task
 from annotation.rounds import add_round
 from annotation.rules import Name, Rules, Sentences, Settings, parse, require_distinct
-from annotation.sheets import open_text
+from annotation.sheets import open_text, plain_name, spellings
 from annotation.vocabulary import METHODS, MOST_GROUPS, Grid
 from generation.describing import degenerate_share, describe
 
@@ -73,8 +73,9 @@ def import_round(rules: Rules, path: Path, *, actor: str, shown_name: str = "") 
 
 def _read_directions(path: Path, name: str) -> dict[DirectionKey, dict[int, Grid]]:
     directions: dict[DirectionKey, dict[int, Grid]] = defaultdict(dict)
+    known = spellings(METHODS)
     for where, line in _lines(path, name):
-        key = line.model, line.method.casefold() if line.method.casefold() in METHODS else line.method, line.direction
+        key = line.model, known.get(plain_name(line.method), line.method), line.direction
         if key in directions and (line.no_effect or not directions[key]):
             raise Refused(f"{where}a no_effect direction has one line, and {_label(key)} has another.")
         tasks = directions[key]

@@ -27,7 +27,7 @@ from generation.inputs.vectors import read_vectors
 from generation.latent import Vae, explore, shifting
 from generation.latent.directions import Cloud, find_directions
 from generation.latent.store import encode_cached, open_model
-from generation.latent.vae import count_reconstructed
+from generation.latent.vae import choose_device, count_reconstructed
 from generation.models import Job, SentencePool
 
 RECONSTRUCTED_SENTENCES = 200
@@ -99,12 +99,13 @@ def run_job(job: Job, device: str | None, report: Callable[[float], None]) -> No
     bench = Bench.of(round, arguments.pop("model"), device, report)
     steps: dict[str, Callable[..., Store]] = {"prepare": _prepare, "calibrate": _calibrate, "decode": _decode}
     store = steps[job.kind](bench, **arguments)
+    machine = _machine(choose_device(device))
     with locked(round):
         if not jobs.update_claimed(job, state=Job.State.DONE, error="", seconds=time.monotonic() - started):
             return
         record = round.provenance.setdefault("models", {}).setdefault(bench.entry.name, {})
         store(record)
-        if (machine := _machine(bench.vae)) not in record.setdefault("computed_on", []):
+        if machine not in record.setdefault("computed_on", []):
             record["computed_on"].append(machine)
         if not generation_jobs(round).exclude(state=Job.State.DONE).exists():
             round.state = Round.State.READY
@@ -216,9 +217,9 @@ def explore_direction(direction: Direction, sentence: str, device: str | None) -
     return explore(bench.vae, one_sentence(sentence), _matrix([direction.vector])[0], shifts, **bench.sampling)
 
 
-def _machine(vae: Vae) -> dict[str, str]:
-    device = torch.cuda.get_device_name(vae.device) if vae.device.type == "cuda" else vae.device.type
-    return {"device": device, **{library: version(library) for library in LIBRARIES}}
+def _machine(device: torch.device) -> dict[str, str]:
+    name = torch.cuda.get_device_name(device) if device.type == "cuda" else device.type
+    return {"device": name, **{library: version(library) for library in LIBRARIES}}
 
 
 def _stored(values: Tensor) -> bytes:

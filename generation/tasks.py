@@ -74,6 +74,8 @@ def _run(job: Job) -> None:
     except Exception as error:
         logger.exception("%s failed", job)
         jobs.record_failure(job, f"{type(error).__name__}: {error}")
+        if "CUDA error" in str(error):  # it lasts until the process ends, and would fail every other job too
+            shift.stopping.set()
 
 
 @signals.worker_init.connect

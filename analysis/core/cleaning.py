@@ -3,7 +3,7 @@
 Each column is read through its distinct values, so a million rows cost little more than the few values in them.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +12,7 @@ import pandas as pd
 
 from annotation import vocabulary
 from annotation.errors import Refused
-from annotation.sheets import plain_name
+from annotation.sheets import MISSING, plain_name, spellings
 from annotation.stopping import STOP_RULES
 from annotation.vocabulary import CATEGORIES, INTERPRETABLE, METHODS, MOST_GROUPS, NO_EFFECT, READINGS
 
@@ -20,8 +20,6 @@ REQUIRED = ("model", "method", "direction", "task", "annotator", "verdict", "cat
 OPTIONAL = ("planned_answers", "stop", "reading", "simulated")
 VERDICTS = tuple(vocabulary.VERDICTS)
 MOST_CATEGORIES = 100
-# How other programs write an empty cell.
-MISSING = ("", "na", "n/a", "nan", "null", "none", "<na>")
 
 
 @dataclass(frozen=True)
@@ -55,16 +53,17 @@ def code_answers(answers: pd.DataFrame) -> Ballots:
     columns = {name: _Column.of(answers[name]) for name in REQUIRED + OPTIONAL if name in answers}
     empty = np.logical_and.reduce([columns[name].holds("") for name in REQUIRED])
     # Files joined end to end repeat their header.
-    kept = ~(empty | (columns["verdict"].holds("verdict") & columns["model"].holds("model")))
+    header = np.logical_and.reduce([columns[name].holds(name, f"\ufeff{name}") for name in REQUIRED])
+    kept = ~(empty | header)
     if not kept.any():
         raise Refused("There are no answers, only a header.")
     if not kept.all():
         columns = {name: _Column.of(answers[name][kept]) for name in columns}
 
     model, models = columns["model"].names(MOST_GROUPS)
-    method, methods = columns["method"].names(MOST_GROUPS, _spellings(METHODS), vocabulary.method_order)
+    method, methods = columns["method"].names(MOST_GROUPS, spellings(METHODS), vocabulary.method_order)
     number = columns["direction"].whole_numbers()
-    verdict = columns["verdict"].choices([*VERDICTS, NO_EFFECT], _spellings(vocabulary.VERDICTS))
+    verdict = columns["verdict"].choices([*VERDICTS, NO_EFFECT], spellings(vocabulary.VERDICTS))
     answered = (verdict >= 0) & (verdict < len(VERDICTS))
     columns["annotator"].refuse(answered & columns["annotator"].holds(""), "is empty")
     unsigned = columns["annotator"].holds(*MISSING)
@@ -93,7 +92,7 @@ def code_answers(answers: pd.DataFrame) -> Ballots:
     category, categories = (
         columns["category"]
         .only(categorised)
-        .names(MOST_CATEGORIES, _spellings(CATEGORIES), _category_order, needed=np.False_)
+        .names(MOST_CATEGORIES, spellings(CATEGORIES), _category_order, needed=np.False_)
     )
     return Ballots(
         directions,
@@ -190,11 +189,6 @@ def _setting(column: _Column | None, allowed: Sequence[str]) -> str:
     first = codes[(codes >= 0).argmax()]
     column.refuse((codes >= 0) & (codes != first), "differs from that of the rows above")
     return allowed[max(first, 0)]
-
-
-def _spellings(labels: dict[str, str]) -> dict[str, str]:
-    pairs: Iterable[tuple[str, str]] = labels.items()
-    return {plain_name(spelling): name for name, label in pairs for spelling in (name, label)}
 
 
 def _category_order(name: str) -> tuple[int, str]:

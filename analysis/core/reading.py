@@ -1,14 +1,21 @@
 """Answer files, as people save them."""
 
+import csv
+import os
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
 
 from analysis.core.cleaning import OPTIONAL, REQUIRED, require_columns
 from annotation.errors import Refused
-from annotation.sheets import find_header, open_text, unguarded
+from annotation.sheets import Header, find_header, open_text, plain_name, spellings, unguarded
+from annotation.vocabulary import VERDICTS
 
 MOST_BYTES = 2_000_000_000
+# Room for cells past the header: empty ones, or the rest of a comment whose commas nobody quoted.
+SPARE_COLUMNS = 4
+_VERDICTS = spellings(VERDICTS)
 
 
 def read_answers(path: str | Path) -> pd.DataFrame:
@@ -19,26 +26,49 @@ def read_answers(path: str | Path) -> pd.DataFrame:
         raise Refused(f"{path.name} is larger than the limit of {MOST_BYTES // 10**9} GB.")
     require_columns(header.names, path.name)
     used = {place: name for place, name in enumerate(header.names) if name in REQUIRED + OPTIONAL}
-    with open_text(path):  # for its messages; pandas decodes faster from the path
+    width = len(header.names)
+    # Of the other columns, only the first byte is kept, which costs next to nothing.
+    kinds = {place: "category" if place in used else "S1" for place in range(width + SPARE_COLUMNS)}
+    with open_text(path) as file:
         try:
-            answers = pd.read_csv(
-                path,
-                encoding="utf-8-sig",
+            table = pd.read_csv(
+                file,
                 sep=header.separator,
-                skiprows=header.rows_above,
-                usecols=list(used),
-                index_col=False,
-                dtype="category",
+                skiprows=header.rows_above + 1,
+                names=list(kinds),
+                dtype=kinds,
                 na_filter=False,
                 skip_blank_lines=False,
                 skipinitialspace=True,
             )
         except pd.errors.ParserError as error:
             raise Refused(f"{path.name} is not a readable table: {str(error).split('error: ')[-1].strip()}") from error
-    answers.columns = pd.Index(used.values())
-    answers.index += header.rows_above + 2
+        file.seek(0)
+        breaks = sum(chunk.count("\n") for chunk in iter(partial(file.read, 1 << 20), ""))
+        file.buffer.seek(-1, os.SEEK_END)
+        lines = breaks + (file.buffer.read() not in b"\r\n")
+    first_row = header.rows_above + 2
+    shifted = not isinstance(table.index, pd.RangeIndex)  # pandas makes an index of a first row's surplus cells
+    overflowing = (table[width].to_numpy() != b"") & (header.names[-1] != "comment") | shifted
+    if overflowing.any():
+        raise Refused(f"Row {overflowing.argmax() + first_row} of {path.name} has more cells than its header.")
+    if lines > header.rows_above + 1 + len(table):
+        _refuse_swallowed_rows(path, header)
+
+    answers = table[list(used)].rename(columns=used).set_axis(pd.RangeIndex(first_row, first_row + len(table)))
     for name in answers:
-        values = answers[name].cat.categories.astype(str)
-        if values.str.startswith("'").any():
+        if answers[name].cat.categories.astype(str).str.startswith("'").any():
             answers[name] = answers[name].map(unguarded)
     return answers
+
+
+def _refuse_swallowed_rows(path: Path, header: Header) -> None:
+    """A comment may have several lines. But a stray quotation mark also makes one, out of the rows that follow it."""
+    verdict = header.names.index("verdict")
+    with open_text(path) as file:
+        for number, row in enumerate(csv.reader(file, delimiter=header.separator, skipinitialspace=True), 1):
+            inner = (line.split(header.separator) for cell in row if "\n" in cell for line in cell.split("\n")[1:])
+            if any(
+                len(cells) >= len(REQUIRED) and plain_name("".join(cells[verdict:][:1])) in _VERDICTS for cells in inner
+            ):
+                raise Refused(f"Row {number} of {path.name} opens a quotation mark that swallows the rows after it.")

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from markdown_it import MarkdownIt
 
 register = template.Library()
-LABELS = {**vocabulary.VERDICTS, **vocabulary.CATEGORIES, **vocabulary.REASONS, vocabulary.NO_EFFECT: "No effect"}
+LABELS = {**vocabulary.VERDICTS, **vocabulary.REASONS, vocabulary.NO_EFFECT: "No effect"}
 
 
 @register.filter
@@ -22,13 +22,15 @@ def grid(sentences: Sequence[Sequence[str]], mark_changes: bool = True) -> SafeS
 
 
 @register.filter
-def label(name: str | list[str]) -> str:
-    return LABELS.get(name, name) if isinstance(name, str) else ", ".join(name)
+def label(name: str) -> str:
+    """Of a verdict or a reason. A round's own category may have the same name as one."""
+    return LABELS.get(name, name)
 
 
 @register.filter
-def labels(tied: str) -> str:
-    return " / ".join(map(label, tied.split(" / ")))
+def category_label(name: str) -> str:
+    """Of one category, or of several that are tied."""
+    return " / ".join(map(vocabulary.category_label, name.split(" / ")))
 
 
 @register.filter

@@ -11,9 +11,9 @@ from django.shortcuts import redirect
 from django.urls import reverse
 from django.views.decorators.http import require_safe
 
+from annotation.crowd import claim_seat
 from annotation.links import LINK, find_holder, secret_of
 from annotation.models import Annotator, Round
-from annotation.panel import claim_seat
 from annotation.queue import find_annotator
 from annotation.views.notices import notice
 
@@ -47,6 +47,8 @@ def annotator_page(view: Callable[..., HttpResponse]) -> Callable[..., HttpRespo
         if annotator is None or annotator.round.name != name:
             text = "Open your personal link again. If it no longer works, ask the organiser for a new one."
             return notice(request, "This browser is not signed in", text, 403)
+        if request.POST.get("annotator", annotator.key) != annotator.key:
+            return notice(request, "Someone else's link has been opened here", "Open your own link again.", 403)
         return view(request, annotator, **arguments)
 
     return guarded

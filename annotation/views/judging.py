@@ -16,7 +16,7 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 from annotation import vocabulary
 from annotation.answering import AnswerChanged, NotYours, give_consent, standing_of, submit_answer
 from annotation.errors import Conflict, Invalid
-from annotation.models import Annotator, Task
+from annotation.models import Annotator, Answer, Task
 from annotation.views.joining import annotator_page
 from annotation.views.notices import wants_fragment
 
@@ -107,10 +107,12 @@ def _answered_page(request: HttpRequest, annotator: Annotator, key: str) -> Http
         context = {"task": answer.task, "answer": answer, "expected": expected, "right": answer.verdict in expected}
         return _render(request, annotator, "feedback", context)
     values = {**asdict(answer.judgement), "revision": answer.revision}
-    number = annotator.answers.exclude(task__kind=Task.Kind.PRACTICE).filter(pk__lte=answer.pk).count()
-    return _task_page(
-        request, annotator, answer.task, values, {"standing": standing_of(annotator), "answer_number": number}
-    )
+    return _task_page(request, annotator, answer.task, values, _heading(annotator, answer))
+
+
+def _heading(annotator: Annotator, answer: Answer | None) -> dict[str, Any]:
+    number = answer and annotator.answers.exclude(task__kind=Task.Kind.PRACTICE).filter(pk__lte=answer.pk).count()
+    return {"standing": standing_of(annotator), "answer_number": number}
 
 
 def _refused_page(
@@ -120,9 +122,8 @@ def _refused_page(
     theirs = Task.objects.filter(key=key, assignments__seat__annotator=annotator).first()
     if theirs is None:
         return _next_page(request, annotator, problem, status)
-    return _task_page(
-        request, annotator, theirs, values, {"standing": standing_of(annotator), "problem": problem}, status
-    )
+    context = {**_heading(annotator, annotator.answers.filter(task=theirs).first()), "problem": problem}
+    return _task_page(request, annotator, theirs, values, context, status)
 
 
 def _task_page(
@@ -136,6 +137,7 @@ def _task_page(
     categories = tuple((category["name"], category["hint"]) for category in annotator.round.categories)
     context |= {
         "key": task.key,
+        "annotator": annotator.key,
         "sentences": task.sentences,
         "practice_number": task.number if task.kind == Task.Kind.PRACTICE else None,
         "revision": values.get("revision", ""),

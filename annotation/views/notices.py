@@ -17,6 +17,7 @@ def notice(request: HttpRequest, title: str, text: str, status: int) -> HttpResp
     context: dict[str, object] = {"title": title, "text": text}
     if request.method == "POST" and request.path.startswith("/judge/") and status in (403, 500, 503):
         unsent = {field: request.POST.get(field, "") for field in (*JUDGEMENT_FIELDS, "revision")}
+        unsent |= {field: request.POST.get(field, "") for field in ("annotator", "practice") if field in request.POST}
         if unsent["verdict"]:
             context |= {"unsent": unsent, "csrf_token": get_token(request)}
     return HttpResponse(render_to_string("annotation/notice.html", context), status=status)

@@ -54,9 +54,13 @@ class Corpus:
                 yield sentence
 
     def _cells(self) -> Iterator[str]:
-        readers = {".csv": _table, ".tsv": _table, ".jsonl": _json_lines, ".ndjson": _json_lines, ".parquet": _parquet}
-        reader = readers.get(self.path.suffix.lower(), _table if self.column else _lines)
-        return reader(self.path, self.column)
+        readers = {".csv": _table, ".tsv": _table, ".jsonl": _json_lines, ".json": _json_lines, ".parquet": _parquet}
+        if reader := readers.get(self.path.suffix.lower()):
+            return reader(self.path, self.column)
+        with open_text(self.path) as file:  # SNLI's .txt files are tables
+            names = [plain_name(cell) for cell in file.readline(MOST_CHARACTERS).split("\t")]
+        is_table = self.column or (len(names) > 1 and set(names) & set(USUAL_COLUMNS))
+        return _table(self.path, self.column) if is_table else _lines(self.path)
 
 
 def draw(sentences: Iterable[str], count: int, seed: int) -> list[str]:
@@ -85,7 +89,7 @@ def count_distinct(sentences: Iterable[str], enough: int) -> int:
     return len(seen)
 
 
-def _lines(path: Path, _column: str | None) -> Iterator[str]:
+def _lines(path: Path) -> Iterator[str]:
     with open_text(path) as file:
         read = partial(file.readline, MOST_CHARACTERS + 1)
         for line in iter(read, ""):
@@ -103,7 +107,7 @@ def _table(path: Path, column: str | None) -> Iterator[str]:
         if header.separator == "\t":
             rows: Iterator[list[str]] = (_unquote_cells(line) for line in file)
         else:
-            rows = csv.reader(file, delimiter=header.separator, skipinitialspace=True)
+            rows = csv.reader(file, delimiter=header.separator, skipinitialspace=True, strict=True)
         for number, row in enumerate(islice(rows, header.rows_above + 1, None), header.rows_above + 2):
             if any(row[len(header.names) :]):
                 raise Refused(f"Row {number} of {path.name} has more cells than its header. Quote cells with commas.")

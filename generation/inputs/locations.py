@@ -11,7 +11,7 @@ from generation.inputs.corpora import Corpus, count_distinct, find_corpus
 from generation.inputs.study import ModelEntry, Study
 from generation.inputs.vectors import read_vectors
 
-CORPUS_ENDINGS = (".txt", ".csv", ".tsv", ".jsonl", ".ndjson", ".parquet")
+CORPUS_ENDINGS = (".txt", ".csv", ".tsv", ".jsonl", ".json", ".parquet")
 VECTOR_ENDINGS = (".npy", ".safetensors")
 
 

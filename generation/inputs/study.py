@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from annotation.rules import Line, Name, Rules, Settings, parse, parse_toml, require_distinct
+from annotation.sheets import plain_name, spellings
 from annotation.vocabulary import METHODS, MOST_GROUPS, SENTENCES_PER_TASK
 
 CALIBRATION_PAIRS = 60
@@ -64,7 +65,7 @@ class Study(Rules):
     def _check_model(self, field: str, model: ModelEntry) -> None:
         self._require_known_methods(f"{field}.magnitude", model.magnitude)
         for method in model.vectors:
-            if method.casefold() in METHODS or method not in self.methods:
+            if plain_name(method) in spellings(METHODS) or method not in self.methods:
                 raise ValueError(f"{field}.vectors: {method!r} must be a name of your own, and be listed in `methods`")
         for method in self.methods:
             if method not in METHODS and method not in model.vectors:

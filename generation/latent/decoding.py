@@ -35,17 +35,17 @@ def decode_batch(
     architecture = network.architecture
     added, memory = network.injections(latents)
     layers, count, heads, slots, head_width = memory.shape
-    # Positions come first, so that the memory of those that no row reaches is never touched.
-    cache = latents.new_empty(slots + max_tokens, layers, 2, count, heads, head_width)
-    cache[:slots] = memory.permute(3, 0, 1, 2, 4)[:, :, None]
+    # Positions come before rows, so that the memory of those that no row reaches is never touched.
+    cache = latents.new_empty(layers, 2, slots + max_tokens, count, heads, head_width)
+    cache[:, :, :slots] = memory.permute(0, 3, 1, 2, 4)[:, None]
     written = torch.full((count, max_tokens), architecture.end_token, device=latents.device)
     rows = torch.arange(count, device=latents.device)
     tokens = torch.full_like(rows, architecture.start_token)
 
     for step in range(max_tokens):
-        seen = cache[: slots + step + 1, :, :, : len(rows)]
+        seen = cache[:, :, : slots + step + 1, : len(rows)]
         embedded = functional.embedding(tokens, network.decoder_tokens)[:, None] + added[rows]
-        states = network.decoder(embedded, slots + step, [_attend_to(layer) for layer in seen.unbind(1)])
+        states = network.decoder(embedded, slots + step, [_attend_to(layer) for layer in seen])
         logits = output(states[:, 0])
         if top_p is None:
             tokens = _likeliest(logits.unflatten(1, group_shape(architecture.decoder.vocabulary)))
@@ -69,11 +69,11 @@ def decode_batch(
 
 
 def _attend_to(cache: Tensor) -> Attend:
-    """Attention of the newest token over one layer's (positions, 2, rows, heads, head width), which it joins."""
+    """Attention of the newest token over one layer's (2, positions, rows, heads, head width), which it joins."""
 
     def attend(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
-        cache[-1, 0], cache[-1, 1] = key[:, :, 0], value[:, :, 0]
-        keys, values = cache.permute(1, 2, 3, 0, 4)
+        cache[0, -1], cache[1, -1] = key[:, :, 0], value[:, :, 0]
+        keys, values = cache.permute(0, 2, 3, 1, 4)
         return functional.scaled_dot_product_attention(query, keys, values)
 
     return attend

@@ -1,7 +1,7 @@
 """Reading and writing checkpoints."""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -32,7 +32,9 @@ def load(source: str | Path, *, precision: str | None = None, device: str | None
 def read_checkpoint(checkpoint: Checkpoint) -> tuple[Network, Tokenizers]:
     architecture, folder = checkpoint.architecture, checkpoint.folder
     if checkpoint.is_optimus:
-        weights, tokenizers = optimus.release_weights(checkpoint), optimus.release_tokenizers(checkpoint)
+        weights = optimus.release_weights(checkpoint)
+        architecture = replace(architecture, latent_size=weights["to_embedding.weight"].shape[-1])
+        tokenizers = optimus.release_tokenizers(replace(checkpoint, architecture=architecture))
     else:
         weights, decoder = read_weights(checkpoint.weights[0]), read_tokenizer(folder / checkpoints.DECODER_TOKENIZER)
         shared = architecture.shared_embeddings

@@ -12,18 +12,20 @@ from torch import Tensor
 from annotation.files import replacing
 from generation.inputs.checkpoints import Checkpoint
 from generation.latent.loading import read_checkpoint
-from generation.latent.vae import Vae
+from generation.latent.matmul import default_precision
+from generation.latent.vae import Vae, choose_device
 
 # Several small models, or one of OPTIMUS's size.
 MOST_LOADED_BYTES = 300_000_000
 MOST_CACHED_BYTES = 5_000_000_000
 CHUNK_SENTENCES = 10_000
 
-_loaded: dict[tuple[str, str | None, str | None], tuple[Vae, int]] = {}
+_loaded: dict[tuple[str, str, torch.device], tuple[Vae, int]] = {}
 
 
 def open_model(checkpoint: Checkpoint, precision: str | None, device: str | None) -> Vae:
-    key = checkpoint.content_hash(), precision, device
+    chosen = choose_device(device)
+    key = checkpoint.content_hash(), precision or default_precision(chosen), chosen
     if key not in _loaded:
         size = sum(path.stat().st_size for path in checkpoint.weights)
         while _loaded and size + sum(held for _, held in _loaded.values()) > MOST_LOADED_BYTES:

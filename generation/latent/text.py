@@ -11,7 +11,8 @@ from tokenizers import Tokenizer
 from annotation.errors import Refused
 from generation.inputs.architecture import Architecture
 
-_DETACHED = re.compile(r" (?=[.,!?]|(?:n't|'m|'s|'ve|'re)\b)")
+_DETACHED = re.compile(r" (?=[.,!?]|n't\b|'(?:s|t|m|d|re|ve|ll)\b)")
+_SPLIT_CONTRACTION = re.compile(r" ' (?=(?:s|t|m|d|re|ve|ll)\b)")
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class Tokenizers:
         # A model can write NUL, which PostgreSQL cannot store.
         texts = [" ".join(text.replace("\0", "\ufffd").split()) for text in self.decoder.decode_batch(rows)]
         if self.architecture.attach_punctuation:
-            return [_DETACHED.sub("", text.replace(" ' ", "'")) for text in texts]
+            return [_DETACHED.sub("", _SPLIT_CONTRACTION.sub("'", text)) for text in texts]
         return texts
 
 

@@ -33,7 +33,9 @@ HOSTILE = ("=cmd|' /C calc'!A0", r"[β] 100% $x_1^2$ & \end{document} ~#<b>中é
 @pytest.fixture
 def round():
     no_effect = {"model": HOSTILE[0], "method": "pca", "direction": 3, "no_effect": True}
-    round = ready_round([*task_lines(models=HOSTILE, methods=("pca", "{=1+1}")), no_effect], stop="settled")
+    round = ready_round(
+        [*task_lines(models=HOSTILE, methods=("pca", "{=1+1}", "Coordinate-Low")), no_effect], stop="settled"
+    )
     edit_wording(round, Wording(instruction="Ours.", categories=["-Tense", "insert_word"]), actor="test")
     open_round(round, actor="test")
     panel.rename(person(round), "Ada Okafor", "ada@example.org")
@@ -134,7 +136,10 @@ def test_exporting_spares_files_that_are_not_its_own(round, tmp_path):
         call_command("export_round", "trial", tmp_path)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
     for _ in range(2):
-        call_command("export_round", "trial", tmp_path / "again")
+        call_command("export_round", "trial", tmp_path / "again", "--only", "report.html")
+    (tmp_path / "again/report.html").write_text("out of date")
+    call_command("export_round", "trial", tmp_path / "again")
+    assert "Table 1" in (tmp_path / "again/report.html").read_text()
 
 
 def test_exported_tasks_import_as_they_were(round, tmp_path):

@@ -107,7 +107,9 @@ def test_table_2_can_be_limited_to_chosen_models(shared):
         CLEAN.replace(",", "\t"),
         CLEAN.replace(",", ", "),
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
-        CLEAN.replace("\n", "\r"),
+        ("\n" + CLEAN).replace("\n", "\r"),
+        CLEAN.replace('"one, two"', "one, two, three"),
+        CLEAN.replace('"one, two"', '"one, no,\ntwo"'),
         'Results, "final"\n\n,,,\n' + CLEAN,
         "\n\n" + CLEAN.replace("\nm,pca,2", "\n\n,,,,,,,,,\nm,pca,2") + "\n\n",
         CLEAN.replace("model,method", "Model ,METHOD")
@@ -121,9 +123,9 @@ def test_table_2_can_be_limited_to_chosen_models(shared):
         CLEAN.replace("cy,no,,", "cy,no,specific_structure,"),
         CLEAN.replace(",,,,\n", "\n"),
         CLEAN.replace("\n", ",,\n"),
-        CLEAN.replace("m,random", CLEAN.splitlines()[0] + "\nm,random"),
+        CLEAN.replace("m,random", "\ufeff" + CLEAN.splitlines()[0] + "\nm,random"),
     ],
-    ids=range(14),
+    ids=range(16),
 )
 def test_a_file_as_people_save_it_gives_the_same_tables(results_of, saved):
     assert as_json(results_of(saved)) == as_json(results_of(CLEAN))
@@ -147,12 +149,15 @@ def test_a_dataframe_from_pandas_gives_the_same_tables(results_of, tmp_path):
         (CLEAN.replace("m,pca,1,3", ",pca,1,3"), "Row 4: the model is empty"),
         (CLEAN + "m,pca,3,1,ann,no,,,,", "Row 11: .* another row marks no_effect"),
         (CLEAN + 'm,pca,4,1,ann,no,,,,"open', "not a readable table"),
+        (CLEAN.replace("cy,no,,,,", 'cy,no,,,,"odd').replace("tense,,", 'tense,,5" tall'), "Row 4 .* quotation mark"),
+        (",".join(REQUIRED) + "\nm,pca,1,1,ann,yes,tense, number", "Row 2 .* more cells"),
+        (CLEAN + CLEAN.replace("direction,task", "task,direction"), "Row 11: the direction 'task'"),
         (CLEAN.splitlines()[0], "no answers"),
         ("", "lacks the column model"),
         (CLEAN.replace("ann", "Zoë", 2).encode("cp1252"), "not UTF-8"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
     ],
-    ids=range(15),
+    ids=range(18),
 )
 def test_a_faulty_file_is_refused_by_row_and_value(results_of, saved, message):
     with pytest.raises(Refused, match=message):

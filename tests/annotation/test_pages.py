@@ -49,6 +49,18 @@ def test_a_second_tab_is_warned_before_it_replaces_an_answer():
     assert Answer.objects.get().verdict == "not_coherent"
 
 
+def test_a_tab_left_open_never_answers_for_the_next_person_at_the_computer():
+    round = opened_round(answers_per_task=5)
+    page = browser_of(person(round, 1)).get(HOME)
+    form = {"verdict": "no", "annotator": re.search(r'name="annotator" value="(\w+)"', page.text)[1]}
+    assert (browser_of(person(round, 2)).post(action_of(page), form).status_code, Answer.objects.count()) == (403, 0)
+
+
+def test_a_rounds_own_categories_are_shown_as_they_were_named():
+    page = browser_of(person(opened_round(categories=["other", "partial"]))).get(HOME).text
+    assert re.findall(r'name="category".*?auto">(.*?)<', page) == ["other", "partial", "Something else"]
+
+
 def test_back_walks_through_the_earlier_answers():
     annotator = person(opened_round())
     first, second = answer_next(annotator, YES), answer_next(annotator, NO)

@@ -8,7 +8,8 @@ from django.utils import timezone
 
 from analysis.rows import results_of
 from annotation import panel
-from annotation.answering import standing_of
+from annotation.answering import standing_of, submit_answer
+from annotation.crowd import RoundFull, claim_seat
 from annotation.errors import Conflict, Refused
 from annotation.links import crowd_link
 from annotation.mailing import email_links
@@ -128,13 +129,44 @@ def test_crowd_participants_take_free_seats_then_idle_ones_and_end_with_the_code
     ] * 2 + [200] * 3
     assert "This study is full" in arrive("c").text
     answer_next(person(round, 1))
-    round.annotators.filter(participant="a").update(active_at=timezone.now() - timedelta(minutes=6))
+    round.annotators.filter(name="a").update(active_at=timezone.now() - timedelta(minutes=6))
     assert arrive("c").status_code == 200
     assert "Your part has ended" in arrive("a").text
     assert "C0DE" not in arrive("a").text + arrive("c").text
     answer_all(round)
     assert "C0DE" in arrive("c").text
     assert [found.done for found in panel_progress(round)] == [1, 10, 9]
+
+
+def test_a_crowd_rounds_seats_keep_moving_and_an_earned_code_is_kept():
+    crowd = {"completion_code": "C0DE", "idle_minutes": 5}
+    round = opened_round(task_lines(methods=["pca"], directions=1), crowd=crowd, stop="lead", attention_checks=1)
+    people = [claim_seat(round, name) for name in "abcde"]
+    for who in people[:3]:
+        while answer_next(who, YES):
+            pass
+    round.annotators.update(active_at=timezone.now() - timedelta(hours=1))
+    with pytest.raises(RoundFull):  # two seats are idle, with nothing but a check
+        claim_seat(round, "f")
+    move_round(round, "pause", **BY)
+    move_round(round, "resume", **BY)
+    changed = people[0].answers.exclude(task__direction=None).get().task.key
+    submit_answer(annotator=people[0], key=changed, judgement=NO, replaces=1)
+    assert standing_of(claim_seat(round, "f")).total == 2
+    with pytest.raises(RoundFull):  # the pause made nobody idle
+        claim_seat(round, "g")
+    assert standing_of(person(round, 3)).completion_code == "C0DE"
+    panel.remove(person(round, 3), **BY)
+    assert "c" not in round.annotators.filter(number=3).values_list("name", "participant").get()
+
+
+def test_undoing_an_exclusion_does_not_bring_back_someone_who_had_left():
+    round = opened_round()
+    panel.release(person(round), **BY)
+    for number in (1, 2):
+        panel.exclude(person(round, number), "careless", **BY)
+        panel.readmit(person(round, number), **BY)
+    assert [found.seated for found in panel_progress(round)[:2]] == [False, True]
 
 
 def test_pasted_names_are_given_in_order_and_links_are_emailed(settings, mailoutbox):
@@ -188,6 +220,8 @@ def test_a_dry_run_fills_a_marked_copy_that_people_cannot_enter(admin):
     )
     with pytest.raises(Conflict, match="simulated"):
         move_round(copy, "resume", **BY)
+    delete_round(source, typed_name="")
+    assert simulate(ready_round(), **BY).name == "trial-simulated-2"
     direction = copy.directions.first().pk
     for page in ("", "panel/", "panel/1/", "instruction/", "report/", "directions/", f"directions/{direction}/"):
         assert "No person gave" in admin.get(f"/rounds/trial-simulated/{page}").text

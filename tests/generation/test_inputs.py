@@ -38,6 +38,7 @@ SENTENCES = ['"Stop," she said.', "Zoë runs; far."]
         ("magnitude = {pca = 5}" + MODEL, "magnitude: 'random' has none"),
         ("answers_per_task = 13" + MODEL, "answers_per_task"),
         ("directions = 10000\ntasks_per_direction = 100" + MODEL, "the limit is 1,000,000"),
+        ("categories = ['Tense', 'N/A']" + MODEL, "categories: .*'N/A'"),
         ("", "models: this key is required"),
         (MODEL + MODEL, "models: has 'm' twice"),
         (MODEL.replace("starter:captions", "gone"), r"models\[1\]\.checkpoint: .*gone does not exist"),
@@ -46,7 +47,7 @@ SENTENCES = ['"Stop," she said.', "Zoë runs; far."]
         (MODEL + "corpus = 'few.txt'", r"models\[1\]\.corpus: few\.txt has 1 distinct .* needs 80"),
         ("seed = ", "not valid TOML"),
     ],
-    ids=range(19),
+    ids=range(20),
 )
 def test_a_faulty_study_is_refused_before_any_work_by_its_field(tmp_path, study, message):
     (tmp_path / "empty.txt").write_text("\n\n")
@@ -70,7 +71,7 @@ def test_the_bundled_studies_have_the_papers_shape():
         ("a.txt", '\ufeff"Stop," she  said.\r\n\r\nZoë runs; far.', None),
         ("a.csv", 'id,Text\n1,"""Stop,"" she said."\n2,\n3,Zoë runs; far.\n', None),
         ("a.CSV", 'My corpus\n\nid;My words\n1;"""Stop,"" she said."\n;\n3;"Zoë runs; far."\n', "my_words"),
-        ("snli.txt", 'label\tsentence1\tsentence2\nx\t"Stop," she said.\ty\n\nx\tZoë runs; far.\t"y\n', "sentence1"),
+        ("snli.txt", 'label\tsentence1\tsentence2\nx\t"Stop," she said.\ty\n\nx\tZoë runs; far.\t"y\n', None),
         ("snli.jsonl", "\n\n".join(json.dumps({"sentence1": text, "sentence2": "no"}) for text in SENTENCES), None),
     ],
     ids=range(5),
@@ -97,12 +98,14 @@ def test_parquet_columns_are_read_and_unusable_cells_counted(tmp_path):
         ("a.csv", b"id,body\n1,x", "needs `column` .* id, body"),
         ("a.csv", b"text\nOne, two.", "Row 2 of a.csv has more cells"),
         ("a.jsonl", b'{"text": "x"}\n{"body": "y"}', "Line 2 of a.jsonl has no column 'text'"),
+        ("a.csv", b'id,text\n1,"Open\n2,b\n', "not a readable table"),
+        ("a.json", b'[{"text": "x"}]', "Line 1 of a.json holds"),
         ("a.jsonl", b'{"text": 4}', "Line 1 of a.jsonl holds 4"),
         ("a.parquet", b"PAR1", "not a readable Parquet file"),
         ("a.txt", "Zoë".encode("cp1252"), "not UTF-8"),
         ("a.txt", "Zoe".encode("utf-16-le"), "not UTF-8"),
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_a_faulty_corpus_names_its_cause(tmp_path, name, content, message):
     (tmp_path / name).write_bytes(content)

@@ -2,16 +2,18 @@ from datetime import timedelta
 
 import numpy as np
 import pytest
+import safetensors.numpy
 from django.core.management import call_command
 from django.utils import timezone
 
+from analysis.exports import Export
 from analysis.rows import results_of
 from annotation.errors import Conflict
 from annotation.models import Task
 from generation import explorer, jobs
 from generation.creating import cancel_generation, create_round, retry_generation
 from generation.inputs.study import Study
-from generation.latent import Vae
+from generation.latent import Vae, explore, load
 from generation.latent.shifting import passes_filter
 from generation.models import Job, Worker
 from generation.status import generation_status, review
@@ -146,3 +148,7 @@ def test_the_explorer_needs_a_worker_goes_ahead_of_generation_and_matches_the_co
     assert "<mark>" in admin.get(address).text
     call_command("explore", "small", "zebra", "pca", "2", "A man runs.")
     assert [line[6:] for line in capsys.readouterr().out.splitlines()] == versions
+    vector = safetensors.numpy.load(b"".join(Export(round).content("vectors.safetensors")))["zebra/pca"][1]
+    options = {"top_p": 0.9, "seed": direction.seeds["decoding"], "max_tokens": 24}
+    shifts = [10 * stop for stop in explorer.STOPS]
+    assert explore(load("starter:captions"), "A man runs.", vector, shifts, **options) == versions

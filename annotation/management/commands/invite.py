@@ -2,7 +2,7 @@ import json
 from argparse import ArgumentParser
 from typing import Any
 
-from annotation.links import crowd_link, invitations
+from annotation.links import invitations
 from annotation.management import base
 from annotation.rounds import find_round, open_round, require_real
 
@@ -19,7 +19,5 @@ class Command(base.Command):
         require_real(found)
         open_round(found, actor=base.ACTOR)
         people = invitations(found)
-        if found.rules.crowd:
-            people.insert(0, {"annotator": "open link", "link": crowd_link(found), "token": ""})
         lines = [f"{person['annotator']}  {person['link']}" for person in people]
         self.stdout.write(json.dumps(people, indent=2) if format == "json" else "\n".join(lines))

@@ -131,7 +131,7 @@ def _step(
     position: Position,
 ) -> float:
     device, share = network.decoder_tokens.device, position.share_of(recipe)
-    torch.manual_seed(recipe.seed << 32 | position.step)  # so that a resumed run draws the same noise
+    torch.manual_seed((recipe.seed * 1_000_003 + position.step) % 2**32)  # so that a resumed run draws the same noise
     beta = recipe.beta * (min(1, share / recipe.anneal) if recipe.anneal else 1)
     network.zero_grad()
     total = 0.0

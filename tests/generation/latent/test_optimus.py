@@ -97,6 +97,7 @@ def test_each_injection_alone_matches_the_original(release, expected):
     [
         ("we do nothing .", "we do nothing."),
         ("they do not know , it 's late !", "they do not know, it's late!"),
+        ("the boys ' toys , it ' s said", "the boys ' toys, it's said"),
         ("she does n't mind", "she doesn't mind"),
         ("the 'seven' sisters", "the 'seven' sisters"),
     ],
@@ -120,6 +121,12 @@ def test_a_release_survives_being_saved_in_our_format(release, vae, expected, tm
 
 def test_the_folder_that_a_zip_was_unpacked_into_is_enough(copy, vae):
     assert find_checkpoint(copy.parent).architecture == vae.architecture
+
+
+def test_the_latent_size_is_read_from_the_weights(copy):
+    config = copy / "checkpoint-decoder-31250/config.json"
+    config.write_text(config.read_text().replace("latent_size", "unused"))
+    assert load(copy).latent_size == 6
 
 
 def test_loading_never_runs_code(copy, tmp_path):

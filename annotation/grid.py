@@ -12,7 +12,7 @@ LEVEL_LABELS = ("\u22122", "\u22121", "0", "+1", "+2")
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(f"[{_UNSPACED}]\\s*|[^\\s{_UNSPACED}]+\\s*")
 # The stylesheet has a class for each of these widths, in characters. A wider layout is left to wrap instead.
-WIDTHS = (40, 60, 80, 100, 120, 140)
+WIDTHS = (40, 60, 80, 100, 115, 140)
 
 # Some words, and whether they differ from the middle version's. A change without words is a deletion.
 Cell = tuple[str, bool]

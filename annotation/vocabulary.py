@@ -30,7 +30,7 @@ CATEGORY_HINTS = {
 REASONS = {
     "several_properties": "Several things change",
     "few_sentences": "Only in 1 or 2 sentences",
-    "content_changes": "The content changes too much",
+    "content_changes": "Content changes too much",
     "other": "Another reason",
 }
 METHODS = {

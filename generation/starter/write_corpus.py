@@ -12,8 +12,8 @@ from generation.latent import load
 
 SENTENCES = 20_000
 BATCH = 4096
-TOP_P = 0.8
-KNOWN_TRIGRAMS = 0.75
+TOP_P = 0.7
+SPREAD = 0.8  # of the prior; its outskirts give broken sentences
 # Short sentences pass the checks more easily, so no length may take more than this share.
 MOST_OF_ONE_LENGTH = 0.12
 
@@ -28,21 +28,20 @@ def runs(words: tuple[str, ...], length: int) -> list[tuple[str, ...]]:
 
 
 def write_corpus(model: str, out: Path, training: list[str]) -> None:
-    """Sample from the prior, and keep what is new and is made of word sequences that people wrote."""
+    """Sample from the prior, and keep what is new and has no three words in a row that no person wrote."""
     taken = set(map(words_of, training))
-    known = {run for words in taken for length in (2, 3) for run in runs(words, length)}
+    known = {run for words in taken for run in runs(words, 3)}
     vae, kept, lengths = load(model), list[str](), Counter[int]()
     for seed in count():
-        latents = torch.randn(BATCH, vae.latent_size, generator=torch.Generator().manual_seed(seed))
+        latents = SPREAD * torch.randn(BATCH, vae.latent_size, generator=torch.Generator().manual_seed(seed))
         for sentence in vae.decode(latents, top_p=TOP_P, seed=seed, max_tokens=24):
             words = words_of(sentence)
-            pairs, triples = runs(words, 2), runs(words, 3)
+            pairs = runs(words, 2)
             content = [word for word in words if len(word) > 3]
             fluent = (
                 len(words) >= 5
                 and re.fullmatch(r"[a-z][a-z ,'-]*[a-z]\.", sentence)
-                and known.issuperset(pairs)
-                and sum(triple in known for triple in triples) >= KNOWN_TRIGRAMS * len(triples)
+                and known.issuperset(runs(words, 3))
                 and len(set(pairs)) == len(pairs)
                 and len(set(content)) == len(content)
             )

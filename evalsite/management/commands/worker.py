@@ -1,3 +1,4 @@
+import warnings
 from argparse import SUPPRESS, ArgumentParser
 from typing import Any
 
@@ -23,6 +24,8 @@ class Command(base.Command):
         shift.device = str(choose_device(device))
         if not supervised:
             self.stderr.write(f"Working on {shift.device}. Ctrl-C stops.", style_func=str)
+        # As root, Celery advises an option that this command lacks, against pickles that it never accepts.
+        warnings.filterwarnings("ignore", "You're running the worker with superuser")
         # One process: CUDA cannot be forked, and liveness, cancelling and recovery all go through the database.
         quiet = {"quiet": True, "without_gossip": True, "without_mingle": True, "without_heartbeat": True}
         app.Worker(pool="solo", loglevel="WARNING", **quiet).start()

@@ -35,7 +35,9 @@ class Child:
         # The child inherits the mask, so Ctrl-C reaches only the supervisor, which then stops it in good order.
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
         try:
-            self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, pass_fds=self.sockets)
+            self.process = subprocess.Popen(
+                command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, pass_fds=self.sockets
+            )
         finally:
             signal.pthread_sigmask(signal.SIG_SETMASK, mask)
         self.started_at = time.monotonic()

@@ -40,7 +40,9 @@ def freeze_linears(module: nn.Module, dtype: torch.dtype) -> None:
 
 def _packed(weight: Tensor) -> Tensor:
     """The weight in oneDNN's own layout. Those operations are private, so they are tried before they are trusted."""
-    if weight.device.type != "cpu":
+    # Without AVX-512, small matrices gain less from it than each new batch size costs to set up.
+    pays = min(weight.shape) >= 512 or torch.backends.cpu.get_cpu_capability() == "AVX512"
+    if weight.device.type != "cpu" or not pays:
         return weight
     try:
         packed = torch.ops.mkldnn._reorder_linear_weight(weight, 256)

@@ -54,9 +54,15 @@ class Vae:
 
     def can_rewrite(self, sentences: Sequence[str], max_tokens: int) -> list[bool]:
         """Whether each is short enough both to be read and to be written."""
-        most_written = min(max_tokens + 1, self.architecture.decoder.positions)
-        rows = zip(self.tokenizers.encoder_ids(sentences), self.tokenizers.decoder_ids(sentences), strict=True)
-        return [len(read) <= self.architecture.encoder.positions and len(out) <= most_written for read, out in rows]
+        most_read, most_written = (
+            self.architecture.encoder.positions,
+            min(max_tokens + 1, self.architecture.decoder.positions),
+        )
+        # A token holds at least a byte, and a sentence gains at most three, so most need no tokenizing.
+        doubtful = [text for text in sentences if not text.isascii() or len(text) + 3 > min(most_read, most_written)]
+        rows = zip(doubtful, self.tokenizers.encoder_ids(doubtful), self.tokenizers.decoder_ids(doubtful), strict=True)
+        too_long = {text for text, read, written in rows if len(read) > most_read or len(written) > most_written}
+        return [text not in too_long for text in sentences]
 
     @torch.no_grad()
     def encode(self, sentences: Sequence[str]) -> Tensor:

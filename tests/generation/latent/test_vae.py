@@ -10,6 +10,7 @@ import torch
 from annotation.errors import Refused
 from generation.inputs.checkpoints import STARTER, find_checkpoint, starter_models
 from generation.latent import explore, load
+from generation.latent.matmul import FrozenLinear
 from generation.latent.vae import count_reconstructed
 
 SENTENCES = ["A man runs.", "Two dogs are playing in the snow.", "A woman in a red coat is sitting on a bench."]
@@ -85,13 +86,14 @@ def test_running_out_of_memory_halves_the_batch_and_carries_on(captions):
     assert vae.batch_rows == 3
 
 
-def test_public_operations_serve_where_the_private_ones_are_gone(captions, monkeypatch):
+def test_a_large_matrix_multiplies_alike_with_and_without_the_private_operations(monkeypatch):
+    weight, bias, inputs = torch.randn(512, 600), torch.randn(512), torch.randn(3, 2, 600)
+    packed = FrozenLinear(weight, bias, torch.float32)(inputs)
     monkeypatch.setattr(torch.ops, "mkldnn", object())
-    plain = load("starter:captions", precision="float32", device="cpu")
-    assert not plain.output.weight.is_mkldnn
-    monkeypatch.undo()
-    assert torch.allclose(plain.encode(SENTENCES), captions.encode(SENTENCES), atol=1e-3)
-    assert plain.decode(plain.encode(SENTENCES)) == captions.decode(captions.encode(SENTENCES))
+    plain = FrozenLinear(weight, bias, torch.float32)
+    assert not plain.weight.is_mkldnn
+    assert torch.equal(plain(inputs), torch.nn.functional.linear(inputs, weight, bias))
+    assert torch.allclose(packed, plain(inputs), atol=1e-3)
 
 
 def test_bfloat16_gives_the_same_clear_sentences():

@@ -22,6 +22,7 @@ from analysis.formats.latex import as_latex
 from analysis.methods import methods_text
 from annotation.errors import Refused
 from annotation.models import Round
+from annotation.rounds import own_instruction
 from annotation.sheets import csv_chunks
 from annotation.vocabulary import category_label
 
@@ -131,7 +132,7 @@ class Export:
         yield json.dumps(content, indent=2) + "\n"
 
     def _study(self) -> Content:
-        study = {**self.round.study, "instruction": self.round.instruction, "categories": self.round.categories}
+        study = {**self.round.study, "instruction": own_instruction(self.round), "categories": self.round.categories}
         if "crowd" in study:  # whoever has the code can claim to have finished
             study["crowd"] = {**study["crowd"], "completion_code": "withheld"}
         yield "# SIMULATED: no person gave this round's answers.\n" * self.round.simulated

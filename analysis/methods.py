@@ -6,7 +6,7 @@ from analysis.formats import statements
 from analysis.formats.plain import markdown_text
 from analysis.formats.statements import method_label
 from annotation.models import Round
-from annotation.rounds import DEFAULT_INSTRUCTION
+from annotation.rounds import own_instruction
 from annotation.vocabulary import CATEGORY_HINTS, category_label
 
 PAPER = "“Unsupervised Discovery of Interpretable Latent Manipulations in Language VAEs”"
@@ -77,7 +77,7 @@ def _panel(round: Round, status: dict[str, Any]) -> list[str]:
 
 def departures(round: Round, status: dict[str, Any]) -> list[str]:
     study, rules = round.study, round.rules
-    edited = round.instruction != DEFAULT_INSTRUCTION.read_text(encoding="utf-8")
+    edited = own_instruction(round)
     found = [f"The instruction was {'our own' if edited else 'that of Latent Jury'} (instruction.md), not the paper's."]
     found += [
         f"We used {study[key]} {words}; the paper used {value}."
@@ -99,7 +99,7 @@ def departures(round: Round, status: dict[str, Any]) -> list[str]:
         (rules.reading != "paper", f"The primary reading was '{rules.reading}'."),
         (rules.crowd, "Annotators came from a crowd platform; the paper's had a background in machine learning."),
         ("practice" in known, f"Annotators first did {known.count('practice')} practice tasks with feedback."),
-        ("check" in known, f"Each annotator had {known.count('check')} attention checks, which are not in the tables."),
+        ("check" in known, f"Attention checks ({known.count('check')} for each annotator) are not in the tables."),
         (excluded, f"Annotators excluded, with their answers: {excluded} (exclusions.csv)."),
         (status["directions_with_a_repeated_annotator"], "Some directions were judged more than once by one person."),
         (True, "The paper gives no rule for ties or for counting categories; ours are as above."),
@@ -114,7 +114,7 @@ def _generation_departures(round: Round) -> list[str]:
     stand_in = ", ".join(model["name"] for model in study["models"] if model["corpus"] == "starter")
     conditional = [
         (not_optimus, f"These models were not OPTIMUS's released checkpoints: {not_optimus}."),
-        (len(facts) != 3, f"We used {len(facts)} models; the paper used 3."),
+        (len(facts) != 3, f"The number of models was {len(facts)}; the paper had 3."),
         (stand_in, f"Model-written sentences stood in for the training data of: {stand_in}."),
         (set(study["methods"]) != set(PAPER_MAGNITUDES), "The methods were not the paper's three."),
         (

@@ -46,6 +46,11 @@ def add_round(rules: Rules, *, actor: str, **fields: Any) -> Round:
     return round
 
 
+def own_instruction(round: Round) -> str:
+    """Empty if the round has the usual one, as in a study file."""
+    return "" if round.instruction == DEFAULT_INSTRUCTION.read_text(encoding="utf-8") else round.instruction
+
+
 def log(round: Round, actor: str, text: str) -> None:
     round.events.create(actor=actor, text=text)
 

@@ -66,7 +66,7 @@ def compare_decoding(vae, gpt2, network, latents, streams):
     for precision, dtype in PRECISIONS.items():
         gpt2.to(dtype)
         emulated = precision == "bfloat16" != ours.precision
-        for size in (8, 32) if emulated else (16, 32, 64) if gpt2.device.type == "cpu" else (64, 256, 1024):
+        for size in (8,) if emulated else (16, 32, 64) if gpt2.device.type == "cpu" else (64, 256, 1024):
             batches = latents[torch.randperm(len(latents))[: size if emulated else max(size, 64)]].split(size)
             theirs = sum(
                 seconds(lambda z=z: generate(gpt2, network, z, do_sample=True, top_p=0.9, top_k=0)) for z in batches
@@ -114,7 +114,7 @@ def main(model, corpus, device=None):
     shifts = find_directions("pca", cloud, 6 * scale, seed=0) * cloud.variances[0].sqrt().item()
     latents = torch.cat([cloud.means[:20] + level * shift for shift in shifts for level in (-2, -1, 1, 2)])
     compare_decoding(vae, gpt2, network, latents, list(range(20)) * (len(latents) // 20))
-    compare_precisions(vae, latents[::15])
+    compare_precisions(vae, cloud.means[:32])
 
 
 if __name__ == "__main__":

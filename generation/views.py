@@ -12,7 +12,7 @@ from django.shortcuts import redirect, render
 from annotation.access import admin_page, user_of
 from annotation.errors import Conflict, Refused
 from annotation.models import Round
-from annotation.rounds import DEFAULT_INSTRUCTION
+from annotation.rounds import own_instruction
 from annotation.rules import MOST_STUDY_CHARACTERS
 from annotation.sheets import open_text
 from generation.creating import create_round, site_library
@@ -44,10 +44,9 @@ def new_round(request: HttpRequest) -> HttpResponse:
 def copy_round(request: HttpRequest, round: Round) -> HttpResponse:
     if "models" not in round.study:
         raise Conflict(f"{round.name} was imported. To copy it, export its tasks.jsonl and import that.")
-    edited = round.instruction != DEFAULT_INSTRUCTION.read_text(encoding="utf-8")
     changes = {
         "name": f"{round.name[:70]}-copy",
-        "instruction": round.instruction * edited,
+        "instruction": own_instruction(round),
         "categories": round.categories,
     }
     return _preview(request, _as_toml(Study.model_validate(round.study | changes)))

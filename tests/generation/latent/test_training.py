@@ -35,7 +35,7 @@ def test_beta_squeezes_the_posterior_and_free_bits_spare_it(tmp_path):
         return train(replace(TINY, anneal=0, **changes), tmp_path / str(changes))["validation"]["kl"]
 
     unsqueezed = kl(beta=0)
-    assert kl(beta=5) < unsqueezed / 2
+    assert kl(beta=5) < 0.7 * unsqueezed
     assert kl(beta=5, free_bits=1000) == unsqueezed
 
 

@@ -18,7 +18,7 @@ SENTENCES = ["A man runs.", "Two dogs are playing in the snow.", "A woman in a r
 
 def blurred(vae, rows):
     """Latents far enough from any sentence for sampling to matter."""
-    return 3 * torch.randn(rows, vae.latent_size, generator=torch.Generator().manual_seed(0))
+    return torch.randn(rows, vae.latent_size, generator=torch.Generator().manual_seed(0))
 
 
 def test_sentences_come_back_in_their_order(captions):
@@ -51,7 +51,7 @@ def test_the_three_bundled_models_fit_32_megabytes():
 
 
 def test_the_cached_loop_agrees_with_the_training_pass(captions):
-    latents = blurred(captions, 12) / 2
+    latents = blurred(captions, 12)
     for z, ids in zip(latents, captions.decode_ids(latents, max_tokens=15), strict=True):
         logits = captions.network.logits(z[None], torch.tensor([[captions.architecture.start_token, *ids]]))
         assert logits[0].argmax(dim=1).tolist()[: len(ids)] == ids

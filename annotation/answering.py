@@ -3,7 +3,6 @@
 from dataclasses import asdict, dataclass
 from datetime import datetime
 
-from django.db import transaction
 from django.utils import timezone
 
 from annotation import queue
@@ -73,7 +72,7 @@ def submit_answer(*, annotator: Annotator, key: str, judgement: Judgement, repla
     if not (key.isascii() and key.isalnum()):
         raise NotYours
     now = timezone.now()
-    with transaction.atomic():
+    with queue.writing():
         queue.touch_and_lock(annotator, now)
         place = queue.find_open_place(annotator, key)
         if place is None:

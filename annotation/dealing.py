@@ -6,8 +6,6 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-import numpy as np
-
 
 @dataclass(frozen=True)
 class Hand:
@@ -25,6 +23,8 @@ def deal(hands: Sequence[Hand], seats: int, answers_per_task: int, seed: int) ->
     different seats as there can be, and a seat never gets a task twice. Ties fall at random, so that the same
     few people do not always judge together.
     """
+    import numpy as np  # late, so that a site that only serves annotators never loads it
+
     generator = np.random.default_rng(seed)
     queues: list[list[int]] = [[] for _ in range(seats)]
     total = np.zeros(seats, int)

@@ -3,11 +3,15 @@
 They are written in SQL because the ORM takes several times longer to build each than the database takes to run it.
 """
 
+import fcntl
 import json
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from django.db import connection
+from django.conf import settings
+from django.db import connection, transaction
 
 from annotation.links import is_secret_of, key_in
 from annotation.models import Annotator, Round
@@ -67,6 +71,16 @@ def look_at_queue(annotator: Annotator) -> tuple[bool, int, int, QueuedTask | No
         return False, 0, 0, None
     seat, done, left, key, kind, number, sentences = row
     return seat is not None, done, left, QueuedTask(key, kind, number, json.loads(sentences)) if key else None
+
+
+@contextmanager
+def writing() -> Iterator[None]:
+    """A transaction. SQLite's writers wait by sleeping ever longer, so they queue at a file lock, which wakes them."""
+    with ExitStack() as stack:
+        if connection.vendor == "sqlite":
+            fcntl.flock(stack.enter_context((settings.HOME / "answer.lock").open("ab", 0)), fcntl.LOCK_EX)
+        stack.enter_context(transaction.atomic())
+        yield
 
 
 def touch_and_lock(annotator: Annotator, now: datetime) -> None:

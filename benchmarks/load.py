@@ -27,7 +27,7 @@ def through_potato(port, name):
     client = Client(port)
     client.send("/register", form={"email": name, "pass": "a long password", "action": "signup"})
     page = client.send("/annotate")
-    while found := re.search(r'name="instance_id" value="(\d+)"', page):
+    while found := re.search(r'name="instance_id"[^>]* value="(\d+)"', page):
         yield client
         saved = client.send("/updateinstance", body={"instance_id": found[1], "annotations": {"verdict:no": "no"}})
         assert json.loads(saved)["status"] == "success"

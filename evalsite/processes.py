@@ -1,5 +1,6 @@
 """The site and a worker as child processes, which start again if they die and never outlive their parent."""
 
+import os
 import signal
 import socket
 import subprocess
@@ -25,6 +26,7 @@ class Child:
     name: str
     arguments: list[str]
     sockets: tuple[int, ...] = ()
+    variables: dict[str, str] = field(default_factory=dict)
     failed_starts: int = 0
     started_at: float = field(init=False)
     process: subprocess.Popen[bytes] = field(init=False)
@@ -36,7 +38,11 @@ class Child:
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
         try:
             self.process = subprocess.Popen(
-                command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, pass_fds=self.sockets
+                command,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,
+                pass_fds=self.sockets,
+                env={**self.variables, **os.environ},
             )
         finally:
             signal.pthread_sigmask(signal.SIG_SETMASK, mask)
@@ -69,7 +75,8 @@ class Supervisor:
         with replacing(settings.HOME / "served-at") as draft:
             draft.write_text(address)
         descriptor = self.listener.fileno()
-        self._start(Child("site", ["evalsite.webserver", str(descriptor)], (descriptor,)))
+        one_heap = {"MALLOC_ARENA_MAX": "1"}  # glibc would give each thread a heap of its own
+        self._start(Child("site", ["evalsite.webserver", str(descriptor)], (descriptor,), one_heap))
         return settings.PUBLIC_URL or address
 
     def _start(self, child: Child) -> None:

@@ -9,7 +9,6 @@ from annotation.errors import Refused
 from generation.inputs.checkpoints import CONFIG, Checkpoint, find_checkpoint, starter_models
 from generation.inputs.corpora import Corpus, count_distinct, find_corpus
 from generation.inputs.study import ModelEntry, Study
-from generation.inputs.vectors import read_vectors
 
 CORPUS_ENDINGS = (".txt", ".csv", ".tsv", ".jsonl", ".json", ".parquet")
 VECTOR_ENDINGS = (".npy", ".safetensors")
@@ -72,6 +71,8 @@ def check_inputs(study: Study, locations: Locations) -> None:
         with _field(f"models[{number}].corpus"):
             require_enough(count_distinct(locations.corpus(entry), study.fewest_sentences), study, entry)
         for method in entry.vectors:
+            from generation.inputs.vectors import read_vectors  # late, since it loads numpy
+
             with _field(f"models[{number}].vectors.{method}"):
                 read_vectors(locations.vectors(entry, method), study.directions, latent_size)
 

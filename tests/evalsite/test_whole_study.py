@@ -124,10 +124,8 @@ def test_a_failing_command_gives_one_message_and_no_traceback(site):
         assert message in done.stderr
 
 
-def test_the_site_never_imports_torch_nor_pandas_until_a_report(site):
-    script = (
-        "import sys, evalsite.wsgi, generation.tasks; sys.exit(sorted({'torch', 'pandas'} & set(sys.modules)) or 0)"
-    )
+def test_the_site_never_imports_torch_nor_numpy_until_a_report(site):
+    script = "import sys, evalsite.wsgi, generation.tasks; sys.exit(sorted({'torch', 'numpy'} & set(sys.modules)) or 0)"
     done = run([sys.executable, "-c", script], env=site.env, capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
 

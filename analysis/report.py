@@ -25,6 +25,7 @@ from analysis.formats.layout import Cell, Table, paper_tables, statistics_tables
 from analysis.formats.plain import records
 from analysis.rows import annotator_labels, direction_table
 from annotation.models import Answer, Direction, Round, Task
+from annotation.quality import known_task_ids
 from annotation.vocabulary import INTERPRETABLE
 
 FIGURES = {
@@ -73,7 +74,8 @@ def report_context(round: Round, results: Results, links: Links) -> dict[str, An
     def linked(table: Table) -> dict[str, Any]:
         return {"table": table, "rows": _table_body(table, links)}
 
-    answers = Answer.objects.filter(task__direction__round=round, excluded=False)
+    answers = Answer.objects.filter(annotator__round=round, excluded=False)
+    answers = answers.exclude(task__in=known_task_ids(round, Task.Kind.PRACTICE, Task.Kind.CHECK))
     remarks = _remarks(answers, links)
     return {
         "round": round,

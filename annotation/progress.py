@@ -1,13 +1,16 @@
 """How far a round and each of its annotators have come."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
+from operator import itemgetter
 from statistics import median
+from typing import Any
 
 from django.db.models import Count
 
 from annotation.models import Annotator, Answer, Assignment, Round, Seat, Task
+from annotation.quality import known_task_ids
 from annotation.vocabulary import INTERPRETABLE, VERDICTS
 
 Status = Assignment.Status
@@ -103,30 +106,40 @@ def panel_progress(round: Round) -> list[PersonProgress]:
             people[holders[seat]].waiting = count
 
     answers = Answer.objects.filter(annotator__in=list(people))
-    checks = answers.filter(task__in=round.tasks.filter(direction=None, kind=Task.Kind.CHECK))
+    checks = Answer.objects.filter(task__in=known_task_ids(round, Task.Kind.CHECK))
     for person, verdict, expected in checks.values_list("annotator", "verdict", "task__expected"):
-        people[person].checks += 1
-        people[person].checks_passed += verdict in expected.split()
+        if person in people:
+            people[person].checks += 1
+            people[person].checks_passed += verdict in expected.split()
 
-    votes = defaultdict(list)
-    columns = ("annotator", "task__direction", "verdict", "seconds", "excluded")
-    for person, direction, verdict, seconds, excluded in answers.exclude(task__direction=None).values_list(*columns):
-        progress = people[person]
-        progress.verdicts[verdict] += 1
-        if seconds is not None:
-            progress.times.append(seconds)
-        votes[direction].append((person, verdict in INTERPRETABLE, excluded))
-    for of_direction in votes.values():
-        _count_pairs(of_direction, people)
+    columns = ("annotator", "task__direction", "verdict", "seconds")
+    real = Answer.objects.filter(task__direction__round=round)
+    counted = list(real.filter(excluded=False).values_list(*columns))
+    votes = [*counted, *answers.filter(excluded=True).values_list(*columns)]
+    for (person, verdict), count in Counter(map(itemgetter(0, 2), votes)).items():
+        if person in people:  # unless they have only just arrived
+            people[person].verdicts[verdict] = count
+    for person, _, _, seconds in votes:
+        if seconds is not None and person in people:
+            people[person].times.append(seconds)
+    if votes:
+        _count_pairs(votes, len(counted), people)
     return list(people.values())
 
 
-def _count_pairs(votes: list[tuple[int, bool, bool]], people: dict[int, PersonProgress]) -> None:
-    sides = [0, 0]
-    own: dict[int, list[int]] = {person: [0, 0] for person, _, _ in votes}
-    for person, side, excluded in votes:
-        sides[side] += not excluded
-        own[person][side] += not excluded
-    for person, side, _ in votes:
-        people[person].pairs += sum(sides) - sum(own[person])
-        people[person].pairs_agreed += sides[side] - own[person][side]
+def _count_pairs(votes: list[tuple[Any, ...]], counted: int, people: dict[int, PersonProgress]) -> None:
+    """Pair each vote with other people's on its direction. Only the first `counted` votes are not excluded."""
+    import numpy as np
+
+    def codes(values: Any) -> Any:
+        return np.unique(values, return_inverse=True)[1]
+
+    persons, person = np.unique([vote[0] for vote in votes], return_inverse=True)
+    direction, side = codes([vote[1] for vote in votes]), np.array([vote[2] in INTERPRETABLE for vote in votes])
+    own, counts = codes(direction * len(persons) + person), np.arange(len(votes)) < counted
+    pairs = np.bincount(direction, counts)[direction] - np.bincount(own, counts)[own]
+    direction, own = 2 * direction + side, 2 * own + side
+    agreed = np.bincount(direction, counts)[direction] - np.bincount(own, counts)[own]
+    for pk, total, same in zip(persons.tolist(), np.bincount(person, pairs), np.bincount(person, agreed), strict=True):
+        if pk in people:
+            people[pk].pairs, people[pk].pairs_agreed = int(total), int(same)

@@ -11,6 +11,12 @@ from annotation.vocabulary import LEVELS
 BUNDLED_PRACTICE = Path(__file__).with_name("practice.toml")
 
 
+def known_task_ids(round: Round, *kinds: str) -> list[int]:
+    """Found among the few tasks without a direction, since a filter on the round would read all of its tasks."""
+    known = Task.objects.filter(direction=None, kind__in=kinds).values_list("pk", "round")
+    return [pk for pk, owner in known if owner == round.pk]
+
+
 def add_known_tasks(round: Round) -> None:
     rules = round.rules
     practice = rules.practice_tasks

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from django.db import IntegrityError, transaction
+from django.db import IntegrityError, connection, transaction
 from django.utils import timezone
 
 from annotation.dealing import Hand, deal
@@ -141,6 +141,12 @@ def delete_round(round: Round, *, typed_name: str) -> None:
         if typed_name != round.name and (count := answers.count()):
             raise Refused(f"{round.name} has {count:,} answers, which would be lost. Type its name to delete it.")
         answers.delete()
+        # The ORM would load each of these rows first, and hold the lock many times longer.
+        with connection.cursor() as cursor:
+            seats = "SELECT id FROM annotation_seat WHERE round_id = %s"
+            cursor.execute(f"DELETE FROM annotation_assignment WHERE seat_id IN ({seats})", [round.pk])
+            for table in ("annotation_task", "annotation_direction"):
+                cursor.execute(f"DELETE FROM {table} WHERE round_id = %s", [round.pk])
         round.delete()
 
 

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Sequence
 from html import escape
+from itertools import groupby
+from operator import sub
 
 from annotation.vocabulary import LEVELS
 
@@ -12,7 +14,8 @@ LEVEL_LABELS = ("\u22122", "\u22121", "0", "+1", "+2")
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(f"[{_UNSPACED}]\\s*|[^\\s{_UNSPACED}]+\\s*")
 # The stylesheet has a class for each of these widths, in characters. A wider layout is left to wrap instead.
-WIDTHS = (40, 60, 80, 100, 115, 140)
+LAPTOP_WIDTH = 115
+WIDTHS = (40, 60, 80, 100, LAPTOP_WIDTH, 140)
 
 # Some words, and whether they differ from the middle version's. A change without words is a deletion.
 Cell = tuple[str, bool]
@@ -27,18 +30,18 @@ def align(versions: Sequence[str]) -> list[list[Cell]]:
 
 
 def versions_html(versions: Sequence[str], mark_changes: bool = True) -> str:
-    lines = [""] * len(versions)
-    width, shared = 0, ""
-    for column in [*zip(*align(versions), strict=True), None]:
-        if column and column.count(column[MIDDLE]) == len(column):
-            shared += column[MIDDLE][0]
-            continue
-        if shared:
-            lines = [f"{line}<span>{escape(shared)}</span>" for line in lines]
-            width, shared = width + len(shared), ""
-        if column:
-            lines = [line + _cell_html(cell, mark_changes) for line, cell in zip(lines, column, strict=True)]
-            width += max(len(text) for text, _ in column)
+    columns = _columns(versions)
+    # Columns spread a sentence out, so as many line up as leave room on a laptop for the rest of the longest version.
+    rests, lined_up, taken = [len(version) + 1 for version in versions], 0, 0
+    width = max(rests)
+    for column in columns:
+        lengths = [len(text) for text, _ in column]
+        taken, rests = taken + max(lengths), list(map(sub, rests, lengths))
+        if taken + max(rests) > max(width, LAPTOP_WIDTH):
+            break
+        lined_up, width = lined_up + 1, taken + max(rests)
+    rows = ([_cell_html(column[level], mark_changes) for column in columns] for level in range(len(versions)))
+    lines = [f"{''.join(cells[:lined_up])}<span>{''.join(cells[lined_up:])}</span>" for cells in rows]
     fit = next((f" fit-{limit}" for limit in WIDTHS if width <= limit), "")
     nothing = '<span class="nothing">(empty)</span>'
     body = "".join(
@@ -51,6 +54,17 @@ def versions_html(versions: Sequence[str], mark_changes: bool = True) -> str:
 def changes_html(middle: str, version: str) -> str:
     """One version on its own, marked against the middle one."""
     return "".join(_cell_html(cell, True) for cell in _align_with(_keys(_WORD.findall(middle)), version) if any(cell))
+
+
+def _columns(versions: Sequence[str]) -> list[tuple[Cell, ...]]:
+    """Neighbouring words that no version changes share one column."""
+    columns: list[tuple[Cell, ...]] = []
+    for unchanged, run in groupby(zip(*align(versions), strict=True), lambda column: len(set(column)) == 1):
+        if not unchanged:
+            columns += run
+        elif words := "".join(column[MIDDLE][0] for column in run):
+            columns.append(((words, False),) * len(versions))
+    return columns
 
 
 def _cell_html(cell: Cell, mark_changes: bool) -> str:

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -42,7 +43,7 @@ class Header:
 
 def plain_name(text: str) -> str:
     """'Custom category ' and 'custom_category' are one name."""
-    return "_".join(text.casefold().replace("-", " ").split())
+    return "_".join(unicodedata.normalize("NFKC", text).casefold().replace("-", " ").split())
 
 
 def spellings(labels: Mapping[str, str]) -> dict[str, str]:

@@ -30,8 +30,9 @@ class TaskLine(Settings):
 
     model: Name
     method: Name
-    direction: int = Field(ge=1, lt=2**31)
-    task: int | None = Field(None, ge=1, lt=2**31)
+    # Not strict, since pandas writes 1.0 in a column that has gaps.
+    direction: int = Field(ge=1, lt=2**31, strict=False)
+    task: int | None = Field(None, ge=1, lt=2**31, strict=False)
     sentences: Sentences | None = None
     no_effect: bool = False
 

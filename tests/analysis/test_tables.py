@@ -123,9 +123,10 @@ def test_table_2_can_be_limited_to_chosen_models(shared):
         CLEAN.replace("cy,no,,", "cy,no,specific_structure,"),
         CLEAN.replace(",,,,\n", "\n"),
         CLEAN.replace("\n", ",,\n"),
+        CLEAN.replace("ann,no", "\uff41nn,no").replace("m,pca,2", "m,\uff50ca,2"),
         CLEAN.replace("m,random", "\ufeff" + CLEAN.splitlines()[0] + "\nm,random"),
     ],
-    ids=range(16),
+    ids=range(17),
 )
 def test_a_file_as_people_save_it_gives_the_same_tables(results_of, saved):
     assert as_json(results_of(saved)) == as_json(results_of(CLEAN))

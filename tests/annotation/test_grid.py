@@ -35,6 +35,16 @@ def test_changed_words_are_marked_unless_the_study_says_not():
     assert not re.search("mark|gone", versions_html(versions, mark_changes=False))
 
 
+def test_versions_too_different_for_columns_still_line_up_at_their_start():
+    words = [f"word{number}" for number in range(8)]
+    versions = [" ".join([*words[:place], "x" * 30, *words[place:]]) for place in (2, 4, 0, 6, 7)]
+    html = versions_html(versions)
+    assert "fit-115" in html
+    assert [re.sub("<.*?>", "", line).split()[1:] for line in html.split("</p>")[:5]] == [
+        text.split() for text in versions
+    ]
+
+
 def test_markup_never_runs():
     hostile = "<img src=x onerror=alert(1)>"
     assert "<img" not in versions_html([hostile, "b", hostile, hostile + " c", ""])

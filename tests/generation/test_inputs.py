@@ -174,7 +174,7 @@ def test_faulty_vectors_are_named(tmp_path, vectors, message):
         ({"sentences": [["a" * 2001] * 5] * 5}, "line 3: .*2000 characters"),
         ({"sentences": None}, "line 3: sentences: this key is required"),
         ({"direction": 0}, "line 3: direction"),
-        ({"task": 1}, "line 3: task 1 of zebra, pca, direction 1 is there twice"),
+        ({"task": 1.0, "direction": "1"}, "line 3: task 1 of zebra, pca, direction 1 is there twice"),
         ({"no_effect": True, "sentences": None}, "line 3: a no_effect direction has one line"),
         ({"model": "Zebra"}, "spelt in two ways"),
         ("{", "line 3: not a JSON object"),

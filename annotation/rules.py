@@ -57,7 +57,7 @@ class Category(Settings):
     def _from_name_or_label(cls, given: Any) -> Any:
         fields = {"name": given} if isinstance(given, str) else given
         if isinstance(fields, dict) and isinstance(fields.get("name"), str):
-            name = spellings(CATEGORIES).get(plain_name(fields["name"]), fields["name"])
+            name: str = spellings(CATEGORIES).get(plain_name(fields["name"])) or fields["name"]
             return {"hint": CATEGORY_HINTS.get(name, ""), **fields, "name": name}
         return fields
 

@@ -1,4 +1,4 @@
-"""make bench: every page, API call and command, on a small round and a large one.
+"""make bench: every page, API call and command, on rounds of three sizes.
 
 Pages and calls give the median of three after a warm-up; downloads and commands run once, with their peak memory.
 """
@@ -15,7 +15,8 @@ from benchmarks.measuring import command_cost, seconds, show
 from tests.support.site import Site, wait_until
 from tests.support.tasks import task_lines, write_lines
 
-SIZES = {"900 tasks": (20, 12), "100,000 tasks": (2223, 200)}  # directions for each of nine cells, and annotators
+# Directions for each of nine cells, and annotators.
+SIZES = {"900 tasks": (20, 12), "20,000 tasks": (445, 40), "100,000 tasks": (2223, 200)}
 CELLS = {"models": ("first", "second", "third"), "methods": ("random", "coordinate", "pca")}
 DOWNLOADS = (
     "answers.csv",

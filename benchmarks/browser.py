@@ -13,6 +13,7 @@ from tests.support.site import Site
 
 # The page times itself, so that Playwright's own round trips count for neither side.
 STOPWATCH = """(([button, identity]) => {
+  const log = console.log.bind(console);
   addEventListener("click", (event) => {
     if (!event.target.closest(button)) return;
     sessionStorage.sent = JSON.stringify([Date.now(), document.querySelector(identity).outerHTML]);
@@ -20,9 +21,9 @@ STOPWATCH = """(([button, identity]) => {
   (function look() {
     const [moment, before] = JSON.parse(sessionStorage.sent ?? "[]");
     const now = document.querySelector(identity);
-    if (moment && now && now.outerHTML !== before && document.querySelector(button)?.offsetParent) {
+    if (moment && now && now.outerHTML !== before && document.querySelector(button)?.checkVisibility()) {
       delete sessionStorage.sent;
-      console.log("took " + (Date.now() - moment));
+      log("took " + (Date.now() - moment));
     }
     requestAnimationFrame(look);
   })();

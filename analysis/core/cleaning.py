@@ -171,8 +171,8 @@ class _Column:
 def _refuse_repeats(
     columns: dict[str, _Column], answered: np.ndarray, direction: np.ndarray, annotator: np.ndarray
 ) -> None:
-    key = (direction.astype(np.int64) << 31 | columns["task"].whole_numbers(needed=answered))[answered]
-    key = pd.factorize(key)[0] << 31 | annotator[answered]
+    task, tasks = pd.factorize(columns["task"].whole_numbers(needed=answered))
+    key = ((direction * len(tasks) + task) * len(columns["annotator"].values) + annotator)[answered]
     ordered = np.sort(key)
     if (ordered[1:] == ordered[:-1]).any():
         later = pd.Series(key).duplicated().argmax()

@@ -1,10 +1,9 @@
 """Answer files, as people save them."""
 
 import csv
-import os
-from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from analysis.core.cleaning import OPTIONAL, REQUIRED, require_columns
@@ -29,10 +28,17 @@ def read_answers(path: str | Path) -> pd.DataFrame:
     width = len(header.names)
     # Of the other columns, only the first byte is kept, which costs next to nothing.
     kinds = {place: "category" if place in used else "S1" for place in range(width + SPARE_COLUMNS)}
+    kinds[header.names.index("direction")] = "str"  # pandas is slow to make a category of so many values
     with open_text(path) as file:
+        file.readline()
+        file_has_bare_returns = file.newlines == "\r"
+        file.seek(0)
         try:
             table = pd.read_csv(
-                file,
+                # From a path, pandas reads on all cores, but miscounts the rows to skip if they end in a bare return.
+                file if file_has_bare_returns else path,
+                encoding="utf-8-sig",
+                compression=None,
                 sep=header.separator,
                 skiprows=header.rows_above + 1,
                 names=list(kinds),
@@ -43,23 +49,27 @@ def read_answers(path: str | Path) -> pd.DataFrame:
             )
         except pd.errors.ParserError as error:
             raise Refused(f"{path.name} is not a readable table: {str(error).split('error: ')[-1].strip()}") from error
-        file.seek(0)
-        breaks = sum(chunk.count("\n") for chunk in iter(partial(file.read, 1 << 20), ""))
-        file.buffer.seek(-1, os.SEEK_END)
-        lines = breaks + (file.buffer.read() not in b"\r\n")
     first_row = header.rows_above + 2
     shifted = not isinstance(table.index, pd.RangeIndex)  # pandas makes an index of a first row's surplus cells
     overflowing = (table[width].to_numpy() != b"") & (header.names[-1] != "comment") | shifted
     if overflowing.any():
         raise Refused(f"Row {overflowing.argmax() + first_row} of {path.name} has more cells than its header.")
-    if lines > header.rows_above + 1 + len(table):
+    if _count_lines(path, b"\r" if file_has_bare_returns else b"\n") > header.rows_above + 1 + len(table):
         _refuse_swallowed_rows(path, header)
 
     answers = table[list(used)].rename(columns=used).set_axis(pd.RangeIndex(first_row, first_row + len(table)))
-    for name in answers:
+    for name in answers.columns.drop("direction"):
         if answers[name].cat.categories.astype(str).str.startswith("'").any():
             answers[name] = answers[name].map(unguarded)
     return answers
+
+
+def _count_lines(path: Path, ending: bytes) -> int:
+    lines, last = 0, ending
+    with path.open("rb") as file:
+        while chunk := file.read(1 << 20):
+            lines, last = lines + int(np.count_nonzero(np.frombuffer(chunk, np.uint8) == ord(ending))), chunk[-1:]
+    return lines + (last != ending)
 
 
 def _refuse_swallowed_rows(path: Path, header: Header) -> None:

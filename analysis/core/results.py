@@ -155,9 +155,14 @@ class Results:
         """The range of the leading Table 1 when each annotator is left out in turn."""
         ballots, cells = self.ballots, len(self._cells)
         last, table = (YES, self.table1_yes_only) if self.yes_only_leads else (PARTIAL, self.table1)
-        pair, pairs = pd.factorize(ballots.annotator * len(self.counts) + ballots.direction)
+        # One person's absence can move only a direction whose margin is within their votes.
+        yes, partial, no, not_coherent = self.counts.T
+        margin = abs(yes + partial - no - not_coherent)
+        margin = np.minimum(margin, abs(yes - partial)) if self.yes_only_leads else margin
+        close = (margin <= self._votes_of_one_person[1].max(initial=0))[ballots.direction]
+        pair, pairs = pd.factorize((ballots.annotator * len(self.counts) + ballots.direction)[close])
         person, direction = np.divmod(pairs, len(self.counts))
-        own = count_votes(pair, ballots.verdict, len(pairs), len(VERDICTS))
+        own = count_votes(pair, ballots.verdict[close], len(pairs), len(VERDICTS))
         without, _ = majority_verdicts(self.counts[direction] - own)
         gained = ((without >= 0) & (without <= last)).astype(int) - (self._outcome[direction] <= last)
         moved = (gained != 0) | (without < 0)
@@ -174,15 +179,22 @@ class Results:
         shares = ((hits + net["hits"]) / (judged - net["lost"])).groupby(net["cell"])
         ends = shares.agg(["min", "max", "size"]).reindex(range(cells))
         # The full panel's figure belongs to the range only if leaving someone out can leave it as it is.
-        same = table["proportion"].where(ends["size"].fillna(0) < max(1, np.count_nonzero(np.bincount(person))))
+        same = table["proportion"].where(ends["size"].fillna(0) < max(1, self.status["annotators"]))
         return table[[*CELL, "proportion"]].assign(low=np.fmin(ends["min"], same), high=np.fmax(ends["max"], same))
+
+    @cached_property
+    def _votes_of_one_person(self) -> tuple[np.ndarray, np.ndarray]:
+        """For each person and direction that they judged: the direction, and how often."""
+        people = max(1, len(self.ballots.annotators))
+        pairs, votes = np.unique_counts(self.ballots.direction * people + self.ballots.annotator)
+        return pairs // people, votes
 
     @cached_property
     def status(self) -> dict[str, Any]:
         ballots, planned = self.ballots, self.ballots.directions["planned_answers"].to_numpy()
         positive, answers = self.counts[:, : PARTIAL + 1].sum(axis=1), self.counts.sum(axis=1)
         finished = is_decided(ballots.stop, positive, answers - positive, planned) & (self._outcome >= 0)
-        people = np.unique_counts(ballots.direction * len(ballots.annotators) + ballots.annotator)
+        judged, votes = self._votes_of_one_person
         return {
             "provisional": not finished.all(),
             "simulated": ballots.simulated,
@@ -193,9 +205,7 @@ class Results:
             "directions_finished": int(finished.sum()),
             "directions_no_effect": int(ballots.directions["no_effect"].sum()),
             "directions_tied": int(self._tied.sum()),
-            "directions_with_a_repeated_annotator": len(
-                np.unique(people.values[people.counts > 1] // max(1, len(ballots.annotators)))
-            ),
+            "directions_with_a_repeated_annotator": len(np.unique(judged[votes > 1])),
             "annotators": int(np.count_nonzero(np.bincount(ballots.annotator))),
             "answers": len(ballots.verdict),
             "answers_planned": int(np.maximum(planned, answers).sum()),

@@ -85,9 +85,10 @@ def test_the_same_answers_in_any_order_give_the_same_tables(frame, seed):
 
 
 @settings(max_examples=25)
-@given(answers.filter(lambda frame: frame["annotator"].nunique() > 1))
-def test_robustness_is_table_1_without_each_annotator_in_turn(frame):
-    tables = pd.concat(analyse(frame[frame["annotator"] != who]).table1 for who in set(frame["annotator"]))
+@given(answers.filter(lambda frame: frame["annotator"].nunique() > 1), st.sampled_from(["paper", "yes_only"]))
+def test_robustness_is_table_1_without_each_annotator_in_turn(frame, reading):
+    frame, table = frame.assign(reading=reading), "table1_yes_only" if reading == "yes_only" else "table1"
+    tables = pd.concat(getattr(analyse(frame[frame["annotator"] != who]), table) for who in set(frame["annotator"]))
     expected = tables.groupby(["method", "model"])["proportion"].agg(["min", "max"])
     found = analyse(frame).robustness.set_index(["method", "model"]).loc[expected.index]
     assert found[["low", "high"]].values.tolist() == expected.values.tolist()

@@ -3,6 +3,7 @@ import re
 
 import pytest
 from django.core import serializers
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import call_command
 from django.db import connection
 from django.test import Client
@@ -171,6 +172,13 @@ def test_pages_and_the_api_reach_only_the_configured_folders(admin, settings, tm
     assert (
         api.post("/api/v1/rounds/", {"study": allowed}, content_type="application/json").json()["state"] == "generating"
     )
+
+
+def test_an_uploaded_study_file_is_previewed_before_anything_starts(admin):
+    study = 'name = "s"\r\n[[models]]\r\nname = "m"\r\ncheckpoint = "starter:captions"\r\n'
+    page = admin.post("/new/", {"study_file": SimpleUploadedFile("s.toml", study.encode("utf-8-sig"))}).text
+    assert "Each of 12 annotators gets <strong>25 tasks" in page
+    assert not Round.objects.exists()
 
 
 def test_a_copy_starts_from_the_rounds_study(admin):

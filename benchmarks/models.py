@@ -56,8 +56,8 @@ def compare_decoding(vae, gpt2, network, latents, streams):
     show(f"ours, {ours.precision}, {tokens / len(decoded):.1f} tokens a sentence", len(latents) / taken, "sentences/s")
 
     square = torch.randn(2048, 2048, device=gpt2.device)
-    layer = FrozenLinear(square, None, PRECISIONS[ours.precision])
-    peak = 2 * 2048**3 / min(seconds(lambda: layer(square).sum().item()) for _ in range(8))
+    layers = [FrozenLinear(square, None, PRECISIONS[ours.precision], few_rows=few) for few in (True, False)]
+    peak = 2 * 2048**3 / min(seconds(lambda f=layer: f(square).sum().item()) for layer in layers * 8)
     needed = 2 * sum(
         weight.numel() for name, weight in gpt2.named_parameters() if weight.ndim == 2 and "wpe" not in name
     )
@@ -78,13 +78,16 @@ def compare_decoding(vae, gpt2, network, latents, streams):
 def compare_encoding(vae, bert, sentences):
     bert.to(PRECISIONS[vae.precision])
 
-    def padded():
-        for start in range(0, len(sentences), 32):
-            rows = list(map(torch.tensor, vae.tokenizers.encoder_ids(sentences[start : start + 32])))
+    def padded(part):
+        for start in range(0, len(part), 32):
+            rows = list(map(torch.tensor, vae.tokenizers.encoder_ids(part[start : start + 32])))
             ids = torch.nn.utils.rnn.pad_sequence(rows, batch_first=True).to(bert.device)
             bert(ids, attention_mask=ids > 0).pooler_output.cpu()
 
-    ours, theirs = seconds(lambda: vae.encode(sentences)), seconds(padded)
+    # Half before ours and half after, since the machine's speed drifts.
+    theirs = seconds(lambda: padded(sentences[: len(sentences) // 2]))
+    ours = seconds(lambda: vae.encode(sentences))
+    theirs += seconds(lambda: padded(sentences[len(sentences) // 2 :]))
     show(f"encoding, ours, {vae.precision}", len(sentences) / ours, "sentences/s")
     show("encoding, padded batches of 32", len(sentences) / theirs, f"ours is {theirs / ours:.2f}×")
 
@@ -108,7 +111,7 @@ def main(model, corpus, device=None):
     bert, gpt2 = (stock.to(device) for stock in stock_models(network))
     ours, scale = vae[default_precision(device)], 1 if device.type == "cpu" else 4
     with Path(corpus).open(encoding="utf-8") as file:
-        sentences = [line.strip() for line in islice(file, 1024 * scale)]
+        sentences = [line.strip() for line in islice(file, 4096 * scale)]
     cloud = Cloud.of(ours.encode(sentences[:128]))
     compare_encoding(ours, bert, sentences)
     shifts = find_directions("pca", cloud, 6 * scale, seed=0) * cloud.variances[0].sqrt().item()

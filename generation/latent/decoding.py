@@ -10,6 +10,9 @@ from generation.latent.matmul import FrozenLinear
 from generation.latent.network import Attend, Network
 from generation.latent.sampling import group_shape, sample_nucleus
 
+# A batch shrinks by this many rows at a time, since oneDNN compiles and keeps a kernel for each size that it meets.
+ROW_STEP = 8
+
 
 def output_layer(network: Network, dtype: torch.dtype) -> FrozenLinear:
     """The tied output matrix, padded to whole sampling groups."""
@@ -19,7 +22,7 @@ def output_layer(network: Network, dtype: torch.dtype) -> FrozenLinear:
     # Centring leaves the softmax as it is, and keeps the logits small enough for bfloat16.
     weight = functional.pad(tokens - tokens.mean(dim=0), (0, 0, 0, padding))
     bias = functional.pad(tokens.new_zeros(len(tokens)), (0, padding), value=-1e30)
-    return FrozenLinear(weight, bias, dtype)
+    return FrozenLinear(weight, bias, dtype, few_rows=True)
 
 
 def decode_batch(
@@ -47,24 +50,26 @@ def decode_batch(
         embedded = functional.embedding(tokens, network.decoder_tokens)[:, None] + added[rows]
         states = network.decoder(embedded, slots + step, [_attend_to(layer) for layer in seen])
         logits = output(states[:, 0])
+        ended = tokens == architecture.end_token
         if top_p is None:
             tokens = _likeliest(logits.unflatten(1, group_shape(architecture.decoder.vocabulary)))
         else:
             probabilities = torch.softmax(logits, dim=1, out=logits)
             grouped = probabilities.unflatten(1, group_shape(architecture.decoder.vocabulary))
             tokens = sample_nucleus(grouped, top_p, keys[rows], step)
-        written[rows, step] = tokens
+        written[rows, step] = tokens.masked_fill_(ended, architecture.end_token)
 
         # Live rows from the end of the batch take the places of finished ones.
         alive = tokens != architecture.end_token
-        live = int(alive.sum())
-        if live == 0:
+        kept = -(-int(alive.sum()) // ROW_STEP) * ROW_STEP
+        if kept == 0:
             break
-        if live < len(rows):
-            holes, movers = (~alive[:live]).nonzero()[:, 0], alive[live:].nonzero()[:, 0] + live
+        if kept < len(rows):
+            movers = alive[kept:].nonzero()[:, 0] + kept
+            holes = (~alive[:kept]).nonzero()[: len(movers), 0]
             seen[:, :, :, holes] = seen[:, :, :, movers]
             rows[holes], tokens[holes] = rows[movers], tokens[movers]
-            rows, tokens = rows[:live], tokens[:live]
+            rows, tokens = rows[:kept], tokens[:kept]
     return [[token for token in row if token != architecture.end_token] for row in written.tolist()]
 
 

@@ -17,11 +17,11 @@ def default_precision(device: torch.device) -> str:
 
 
 class FrozenLinear(nn.Module):
-    def __init__(self, weight: Tensor, bias: Tensor | None, dtype: torch.dtype) -> None:
+    def __init__(self, weight: Tensor, bias: Tensor | None, dtype: torch.dtype, *, few_rows: bool) -> None:
         super().__init__()
         self.dtype = dtype
         self.bias = None if bias is None else bias.detach().to(dtype)
-        self.weight = _packed(weight.detach().to(dtype))
+        self.weight = _packed(weight.detach().to(dtype), few_rows)
 
     def forward(self, inputs: Tensor) -> Tensor:
         inputs = inputs.to(self.dtype)
@@ -30,21 +30,19 @@ class FrozenLinear(nn.Module):
         return functional.linear(inputs, self.weight, self.bias).float()
 
 
-def freeze_linears(module: nn.Module, dtype: torch.dtype) -> None:
+def freeze_linears(module: nn.Module, dtype: torch.dtype, *, few_rows: bool) -> None:
     for name, child in module.named_children():
         if isinstance(child, nn.Linear):
-            setattr(module, name, FrozenLinear(child.weight, child.bias, dtype))
+            setattr(module, name, FrozenLinear(child.weight, child.bias, dtype, few_rows=few_rows))
         else:
-            freeze_linears(child, dtype)
+            freeze_linears(child, dtype, few_rows=few_rows)
 
 
-def _packed(weight: Tensor) -> Tensor:
-    """The weight in oneDNN's own layout. Those operations are private, so they are tried before they are trusted."""
-    # Without AVX-512, small matrices gain less from it than each new batch size costs to set up.
-    pays = min(weight.shape) >= 512 or torch.backends.cpu.get_cpu_capability() == "AVX512"
-    if weight.device.type != "cpu" or not pays:
+def _packed(weight: Tensor, few_rows: bool) -> Tensor:
+    """In oneDNN's own layout, which is faster with AVX-512, and otherwise only up to a few hundred rows."""
+    if weight.device.type != "cpu" or not (few_rows or torch.backends.cpu.get_cpu_capability() == "AVX512"):
         return weight
-    try:
+    try:  # these operations are private, so they are tried before they are trusted
         packed = torch.ops.mkldnn._reorder_linear_weight(weight, 256)
         torch.ops.mkldnn._linear_pointwise(weight[:1], packed, None, "none", [], "")
     except (AttributeError, RuntimeError):

@@ -1,10 +1,10 @@
 """Moving sentences along directions: the five levels, the filter, and the choice of a magnitude."""
 
-import math
 import random
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import torch
 from torch import Tensor
@@ -40,18 +40,11 @@ def passes_filter(versions: Sequence[str]) -> bool:
 
 def filtered_versions(decode: Decode, pool: Pool, places: Sequence[int], shifts: Tensor) -> list[list[str] | None]:
     """The five versions of each (sentence, full shift) pair, or None where the filter drops it."""
-
-    def both_ways(pairs: Sequence[int], scale: float) -> list[tuple[str, str]]:
-        streams = [places[pair] for pair in pairs]
-        latents, steps = pool.latents[streams], scale * shifts[list(pairs)]
-        texts = decode(torch.cat([latents - steps, latents + steps]), streams * 2)
-        return list(zip(texts[: len(pairs)], texts[len(pairs) :], strict=True))
-
-    inner = both_ways(range(len(places)), 0.5)
-    versions = [[below, pool.middles[place], above] for place, (below, above) in zip(places, inner, strict=True)]
+    versions = _around([[pool.middles[place]] for place in places], _both_ways(decode, pool, places, shifts / 2))
     # Three identical versions already fail, so their outer levels are never decoded.
     moving = [pair for pair, three in enumerate(versions) if passes_filter(three)]
-    for pair, (lowest, highest) in zip(moving, both_ways(moving, 1), strict=True):
+    outer = _both_ways(decode, pool, [places[pair] for pair in moving], shifts[moving])
+    for pair, (lowest, highest) in zip(moving, outer, strict=True):
         versions[pair] = [lowest, *versions[pair], highest]
     return [found if passes_filter(found) else None for found in versions]
 
@@ -62,9 +55,17 @@ def choose_magnitude(
     """The lowest rung at which three quarters of the pairs pass, and whether any rung did."""
     spaced = vectors[[pair * len(vectors) // len(hidden) for pair in range(len(hidden))]]
 
+    @cache  # one rung's outer levels are the inner levels of the rung two above it
+    def shifted(multiple: float) -> list[tuple[str, str]]:
+        return _both_ways(decode, pool, hidden, multiple * spread * spaced)
+
     def passes(rung: float) -> bool:
-        kept = filtered_versions(decode, pool, hidden, rung * spread * spaced)
-        return sum(map(bool, kept)) >= math.ceil(PASS_SHARE * len(hidden))
+        versions = [[pool.middles[place]] for place in hidden]
+        for multiple in (rung / 2, rung):
+            versions = _around(versions, shifted(multiple))
+            if sum(map(passes_filter, versions)) < PASS_SHARE * len(hidden):
+                return False
+        return True
 
     lowest = bisect_left(LADDER, True, key=passes)
     return LADDER[min(lowest, len(LADDER) - 1)] * spread, lowest < len(LADDER)
@@ -92,3 +93,13 @@ def draw_tasks(survivors: Grid, count: int, seed: int) -> list[Grid]:
         return []
     chance = random.Random(seed)
     return [chance.sample(survivors, SENTENCES_PER_TASK) for _ in range(count)]
+
+
+def _both_ways(decode: Decode, pool: Pool, places: Sequence[int], shifts: Tensor) -> list[tuple[str, str]]:
+    latents = pool.latents[list(places)]
+    texts = decode(torch.cat([latents - shifts, latents + shifts]), [*places, *places])
+    return list(zip(texts[: len(places)], texts[len(places) :], strict=True))
+
+
+def _around(versions: Grid, ends: list[tuple[str, str]]) -> Grid:
+    return [[below, *inside, above] for inside, (below, above) in zip(versions, ends, strict=True)]

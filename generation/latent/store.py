@@ -1,5 +1,6 @@
 """Loaded models and encoded corpora, kept between jobs and rounds under the hash of their content."""
 
+import ctypes
 import hashlib
 import os
 from collections.abc import Callable, Sequence
@@ -30,7 +31,9 @@ def open_model(checkpoint: Checkpoint, precision: str | None, device: str | None
         size = sum(path.stat().st_size for path in checkpoint.weights)
         while _loaded and size + sum(held for _, held in _loaded.values()) > MOST_LOADED_BYTES:
             del _loaded[next(iter(_loaded))]
+        _give_back_freed_memory()
         _loaded[key] = Vae(*read_checkpoint(checkpoint), precision=precision, device=device), size
+        _give_back_freed_memory()
     return _loaded[key][0]
 
 
@@ -55,6 +58,12 @@ def encode_cached(
                 np.save(file, means[rows].numpy())
     _prune(folder)
     return means
+
+
+def _give_back_freed_memory() -> None:
+    """glibc keeps the holes that freed weights leave, which grow to half a gigabyte over three full-size models."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
 
 
 def _prune(folder: Path) -> None:

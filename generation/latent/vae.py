@@ -1,6 +1,7 @@
 """A model as the rest of the code sees it: `encode` and `decode`."""
 
 from collections.abc import Callable, Sequence
+from math import ceil
 from typing import TypeVar
 
 import torch
@@ -15,7 +16,7 @@ from generation.latent.sampling import stream_keys
 from generation.latent.text import Tokenizers, batches_of_equal_length
 
 DEFAULT_MAX_TOKENS = 64
-CPU_CACHE_BYTES = 1_200_000_000
+CPU_CACHE_BYTES = 1_000_000_000
 Row = TypeVar("Row")
 
 
@@ -40,13 +41,10 @@ class Vae:
         self.architecture = network.architecture
         self.tokenizers = tokenizers
         self.network = network.to(self.device).requires_grad_(False)
-        for stack in (network.encoder, network.decoder):
-            freeze_linears(stack, PRECISIONS[self.precision])
+        freeze_linears(network.encoder, PRECISIONS[self.precision], few_rows=False)
+        freeze_linears(network.decoder, PRECISIONS[self.precision], few_rows=True)
         self.output = output_layer(network, PRECISIONS[self.precision])
-        # The most rows whose cache stays within the budget even if none of them ends early.
-        decoder = self.architecture.decoder
-        row_bytes = DEFAULT_MAX_TOKENS * decoder.layers * 2 * decoder.width * 4
-        self.batch_rows = min(512, CPU_CACHE_BYTES // row_bytes + 1) if self.device.type == "cpu" else 2048
+        self.batch_rows = 1024 if self.device.type == "cpu" else 2048
 
     @property
     def latent_size(self) -> int:
@@ -54,10 +52,8 @@ class Vae:
 
     def can_rewrite(self, sentences: Sequence[str], max_tokens: int) -> list[bool]:
         """Whether each is short enough both to be read and to be written."""
-        most_read, most_written = (
-            self.architecture.encoder.positions,
-            min(max_tokens + 1, self.architecture.decoder.positions),
-        )
+        most_read = self.architecture.encoder.positions
+        most_written = min(max_tokens + 1, self.architecture.decoder.positions)
         # A token holds at least a byte, and a sentence gains at most three, so most need no tokenizing.
         doubtful = [text for text in sentences if not text.isascii() or len(text) + 3 > min(most_read, most_written)]
         rows = zip(doubtful, self.tokenizers.encoder_ids(doubtful), self.tokenizers.decoder_ids(doubtful), strict=True)
@@ -79,10 +75,9 @@ class Vae:
             return list(self.network.posterior(torch.tensor([ids[row] for row in rows], device=self.device))[0].cpu())
 
         means = torch.empty(len(ids), self.latent_size)
-        for rows in batches_of_equal_length(
-            [(len(row),) for row in ids], tokens=1024 if self.device.type == "cpu" else 32768
-        ):
-            means[rows] = torch.stack(self._in_batches(encode_rows, rows))
+        batch_tokens = 1024 if self.device.type == "cpu" else 32768
+        for rows in batches_of_equal_length([(len(row),) for row in ids], batch_tokens):
+            means[rows] = torch.stack(self._in_batches(encode_rows, rows, len(rows)))
         return means
 
     def decode(
@@ -102,7 +97,7 @@ class Vae:
             self.decode_ids(latents, top_p=top_p, seed=seed, streams=streams, max_tokens=max_tokens)
         )
 
-    @torch.no_grad()
+    @torch.inference_mode()
     def decode_ids(
         self,
         latents: Tensor | ArrayLike,
@@ -132,13 +127,18 @@ class Vae:
                 self.network, self.output, vectors[rows], top_p=top_p, keys=keys[rows], max_tokens=max_tokens
             )
 
-        return self._in_batches(decode_rows, list(range(len(vectors))))
+        # A CPU gives no error when its memory runs out, so the cache must fit even if no row ends early.
+        row_bytes = max_tokens * self.architecture.decoder.layers * 2 * self.architecture.decoder.width * 4
+        most = CPU_CACHE_BYTES // row_bytes + 1 if self.device.type == "cpu" else len(vectors)
+        return self._in_batches(decode_rows, list(range(len(vectors))), most)
 
-    def _in_batches(self, work: Callable[[list[int]], list[Row]], rows: list[int]) -> list[Row]:
+    def _in_batches(self, work: Callable[[list[int]], list[Row]], rows: list[int], most: int) -> list[Row]:
         """Running out of GPU memory halves this model's batches for good, and the work carries on."""
         results: list[Row] = []
         while left := len(rows) - len(results):
-            size = -(-left // -(-left // self.batch_rows))  # even batches, so that the last is not a small one
+            size = ceil(
+                left / ceil(left / min(most, self.batch_rows))
+            )  # even batches, so that the last is not a small one
             try:
                 results += work(rows[len(results) : len(results) + size])
             except torch.cuda.OutOfMemoryError:

@@ -57,3 +57,14 @@ def test_a_task_has_five_different_survivors(count, tasks, seed):
     survivors = [[str(place)] * 5 for place in range(count)]
     drawn = shifting.draw_tasks(survivors, tasks, seed)
     assert [len({versions[0] for versions in task}) for task in drawn] == ([5] * tasks if count >= 5 else [])
+
+
+def test_choosing_a_magnitude_decodes_no_level_twice():
+    ruler, asked = Ruler([1] * 60), []
+
+    def decode(latents, streams):
+        asked.append(latents.max().item())
+        return ruler(latents, streams)
+
+    assert shifting.choose_magnitude(decode, ruler.pool, range(60), torch.ones(20, 1), 0.75) == (0.75 * 2**1.5, True)
+    assert len(asked) == len(set(asked)) == 5

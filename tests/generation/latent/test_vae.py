@@ -86,11 +86,11 @@ def test_running_out_of_memory_halves_the_batch_and_carries_on(captions):
     assert vae.batch_rows == 3
 
 
-def test_a_large_matrix_multiplies_alike_with_and_without_the_private_operations(monkeypatch):
+def test_a_matrix_multiplies_alike_with_and_without_the_private_operations(monkeypatch):
     weight, bias, inputs = torch.randn(512, 600), torch.randn(512), torch.randn(3, 2, 600)
-    packed = FrozenLinear(weight, bias, torch.float32)(inputs)
+    packed = FrozenLinear(weight, bias, torch.float32, few_rows=True)(inputs)
     monkeypatch.setattr(torch.ops, "mkldnn", object())
-    plain = FrozenLinear(weight, bias, torch.float32)
+    plain = FrozenLinear(weight, bias, torch.float32, few_rows=True)
     assert not plain.weight.is_mkldnn
     assert torch.equal(plain(inputs), torch.nn.functional.linear(inputs, weight, bias))
     assert torch.allclose(packed, plain(inputs), atol=1e-3)
@@ -166,3 +166,13 @@ def test_a_repository_id_is_fetched_from_the_hub(captions, monkeypatch):
     with pytest.raises(Refused, match="tests/missing does not exist"):
         load("tests/missing")
     assert asked == ["some-lab/captions"] * 2
+
+
+def test_the_cache_keeps_to_its_budget_however_long_the_sentences_may_be(captions, monkeypatch):
+    monkeypatch.setattr("generation.latent.vae.CPU_CACHE_BYTES", 4_000_000)
+    vae, sizes = copy.copy(captions), []
+    vae.output = lambda states: sizes.append(len(states)) or captions.output(states)
+    for max_tokens, rows in ((30, 22), (120, 6)):
+        sizes.clear()
+        vae.decode(captions.encode(SENTENCES * 22), max_tokens=max_tokens)
+        assert max(sizes) == rows

@@ -138,6 +138,9 @@ class Annotator(models.Model):
     consented_at = models.DateTimeField(null=True)
     active_at = models.DateTimeField(null=True)
     finished_at = models.DateTimeField(null=True)  # in a crowd round: when they earned the completion code
+    # Counting a long queue would cost more than storing an answer. Both are null until their next answer counts them.
+    tasks_done = models.PositiveIntegerField(null=True)
+    tasks_left = models.PositiveIntegerField(null=True)
 
     class Meta:
         constraints = (

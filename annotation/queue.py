@@ -14,7 +14,7 @@ from django.conf import settings
 from django.db import connection, transaction
 
 from annotation.links import is_secret_of, key_in
-from annotation.models import Annotator, Round
+from annotation.models import Annotator, Round, Task
 from annotation.vocabulary import Grid, Judgement
 
 
@@ -28,6 +28,7 @@ class QueuedTask(NamedTuple):
 class Place(NamedTuple):
     assignment: int
     task: int
+    kind: str
     direction: int | None
     round_state: str
 
@@ -53,12 +54,7 @@ def find_annotator(purpose: str, secret: str) -> Annotator | None:
 def look_at_queue(annotator: Annotator) -> tuple[bool, int, int, QueuedTask | None]:
     """Whether they hold a seat, how many tasks are done and left (practice aside), and the next one."""
     row = _fetch(
-        """SELECT s.id,
-             (SELECT COUNT(*) FROM annotation_answer WHERE annotator_id = a.id)
-               - (SELECT COUNT(*) FROM annotation_assignment p JOIN annotation_answer w ON w.assignment_id = p.id
-                  WHERE p.seat_id = s.id AND p.status = 'answered' AND p.position < 0 AND w.annotator_id = a.id),
-             (SELECT COUNT(*) FROM annotation_assignment WHERE seat_id = s.id AND status = 'waiting' AND position >= 0),
-             t.key, t.kind, t.number, t.sentences
+        """SELECT s.id, a.tasks_done, a.tasks_left, t.key, t.kind, t.number, t.sentences
            FROM annotation_annotator a
            LEFT JOIN annotation_seat s ON s.annotator_id = a.id
            LEFT JOIN annotation_task t ON t.id = (
@@ -70,6 +66,10 @@ def look_at_queue(annotator: Annotator) -> tuple[bool, int, int, QueuedTask | No
     if row is None:  # the round has just been deleted
         return False, 0, 0, None
     seat, done, left, key, kind, number, sentences = row
+    if done is None:
+        done = _count_done(annotator)
+    if left is None:
+        left = _count_left(annotator)
     return seat is not None, done, left, QueuedTask(key, kind, number, json.loads(sentences)) if key else None
 
 
@@ -90,7 +90,7 @@ def touch_and_lock(annotator: Annotator, now: datetime) -> None:
 def find_open_place(annotator: Annotator, key: str) -> Place | None:
     """A skipped task counts too: it may have been on screen when the stop rule took it."""
     row = _fetch(
-        """SELECT p.id, t.id, t.direction_id, r.state
+        """SELECT p.id, t.id, t.kind, t.direction_id, r.state
            FROM annotation_task t
            JOIN annotation_assignment p ON p.task_id = t.id
            JOIN annotation_round r ON r.id = t.round_id
@@ -110,6 +110,37 @@ def fill_place(place: Place, annotator: Annotator, judgement: Judgement, seconds
            VALUES (%s, %s, %s, %s, %s, %s, %s, %s, %s, %s, FALSE, '[]')""",
         *(place.assignment, place.task, annotator.pk, *vars(judgement).values(), seconds, _stored(now)),
     )
+    if place.kind != Task.Kind.PRACTICE:
+        _advance_counts(annotator)
+
+
+def _advance_counts(annotator: Annotator) -> None:
+    if not _run(
+        """UPDATE annotation_annotator SET tasks_done = tasks_done + 1, tasks_left = tasks_left - 1
+           WHERE id = %s AND tasks_done IS NOT NULL""",
+        annotator.pk,
+    ):
+        # Under a stop rule, other people's answers change the queue, so its length is never stored.
+        left = _count_left(annotator) if annotator.round.study["stop"] == "never" else None
+        statement = "UPDATE annotation_annotator SET tasks_done = %s, tasks_left = %s WHERE id = %s"
+        _run(statement, _count_done(annotator), left, annotator.pk)
+
+
+def _count_done(annotator: Annotator) -> int:
+    return _fetch(
+        """SELECT COUNT(*) FROM annotation_answer w JOIN annotation_task t ON t.id = w.task_id
+           WHERE t.kind <> 'practice' AND w.annotator_id = %s""",
+        annotator.pk,
+    )[0]
+
+
+def _count_left(annotator: Annotator) -> int:
+    return _fetch(
+        """SELECT COUNT(*) FROM annotation_assignment
+           WHERE seat_id = (SELECT id FROM annotation_seat WHERE annotator_id = %s)
+             AND status = 'waiting' AND position >= 0""",
+        annotator.pk,
+    )[0]
 
 
 def _fetch(statement: str, *values: Any) -> Any:
@@ -118,9 +149,10 @@ def _fetch(statement: str, *values: Any) -> Any:
         return cursor.fetchone()
 
 
-def _run(statement: str, *values: Any) -> None:
+def _run(statement: str, *values: Any) -> int:
     with connection.cursor() as cursor:
         cursor.execute(statement, values)
+        return cursor.rowcount
 
 
 def _stored(moment: datetime) -> Any:

@@ -1,17 +1,18 @@
-"""Choosing and ordering a round's directions."""
+"""A round's directions as readers browse them: chosen, ordered, and with their tasks and answers."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from analysis.core import Results, analyse
-from analysis.core.cleaning import REQUIRED
+from analysis.core import Results
 from analysis.core.results import OUTCOMES
-from analysis.rows import direction_table
-from annotation.models import Answer, Direction
-from annotation.vocabulary import INTERPRETABLE, NO_EFFECT
+from analysis.formats.plain import records
+from analysis.rows import annotator_labels, direction_table, results_of
+from annotation.models import Direction, Round, Task
+from annotation.vocabulary import INTERPRETABLE
 
 
 def select_directions(table: pd.DataFrame, results: Results, selects: Mapping[str, Any]) -> pd.DataFrame:
@@ -40,11 +41,18 @@ def sort_directions(table: pd.DataFrame, order: str) -> pd.DataFrame:
 
 def one_direction(direction: Direction) -> pd.DataFrame:
     """Its row of `direction_table`, without reading the rest of the round."""
-    where = (direction.model, direction.method, direction.number)
-    votes = Answer.objects.filter(task__direction=direction, excluded=False)
-    rows: list[tuple[Any, ...]] = [
-        (*where, *vote) for vote in votes.values_list("task__number", "annotator", "verdict", "category")
-    ]
-    rows = rows or [(*where, "", "", NO_EFFECT if direction.no_effect else "", "")]
-    results = analyse(pd.DataFrame(rows, columns=list(REQUIRED), dtype=object))
-    return direction_table(Direction.objects.filter(pk=direction.pk), results)
+    return direction_table(Direction.objects.filter(pk=direction.pk), results_of(direction.round, only=direction))
+
+
+def dossiers(round: Round, rows: pd.DataFrame, *, with_tasks: bool = True) -> list[dict[Any, Any]]:
+    """Rows of `direction_table`, each with its seeds, its tasks, and their answers."""
+    found = records(rows)
+    if not with_tasks:
+        return found
+    ids, people = [row["id"] for row in found], annotator_labels(round)
+    seeds = dict(Direction.objects.filter(pk__in=ids).values_list("pk", "seeds"))
+    tasks = defaultdict(list)
+    for task in Task.objects.filter(direction__in=ids).prefetch_related("answers").order_by("number"):
+        given = [(people.get(answer.annotator_id), answer) for answer in task.answers.all()]
+        tasks[task.direction_id].append((task, given))
+    return [{**row, "seeds": seeds[row["id"]], "tasks": tasks[row["id"]]} for row in found]

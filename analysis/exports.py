@@ -20,6 +20,7 @@ from analysis.core import Results, analyse, read_answers
 from analysis.formats import plain
 from analysis.formats.latex import as_latex
 from analysis.methods import methods_text
+from analysis.report_file import report_file
 from annotation.errors import Refused
 from annotation.models import Round
 from annotation.rounds import own_instruction
@@ -74,7 +75,7 @@ class Export:
             for name in report.figure_names(self.round)
             for kind in ("svg", "pdf")
         }
-        whole = {"report.html": lambda: [report.report_file(self.round, self.results)], "bundle.zip": self._zip}
+        whole = {"report.html": lambda: [report_file(self.round, self.results)], "bundle.zip": self._zip}
         return {**self.bundled, **figures, **whole}
 
     def content(self, name: str) -> Iterator[bytes]:

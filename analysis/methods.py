@@ -4,10 +4,9 @@ from typing import Any
 
 from analysis.formats import statements
 from analysis.formats.plain import markdown_text
-from analysis.formats.statements import method_label
 from annotation.models import Round
 from annotation.rounds import own_instruction
-from annotation.vocabulary import CATEGORY_HINTS, category_label
+from annotation.vocabulary import CATEGORY_HINTS, category_label, method_label
 
 PAPER = "“Unsupervised Discovery of Interpretable Latent Manipulations in Language VAEs”"
 PAPER_SETTINGS = {

@@ -1,31 +1,22 @@
 """The report of a round, for the page and for the file that stands alone."""
 
-import base64
-from collections import defaultdict
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from heapq import nlargest
 from html import escape
 from itertools import starmap
-from pathlib import Path
 from typing import Any
 
-import pandas as pd
-from django.contrib.staticfiles import finders
-from django.db.models import Count, QuerySet
-from django.db.models.functions import Lower
-from django.template.loader import render_to_string
+from django.db.models import Case, Q, When
 from django.urls import reverse
 from django.utils.http import urlencode
 from django.utils.safestring import SafeString, mark_safe
 
-from analysis.atlas import select_directions
 from analysis.core import Results
 from analysis.formats import statements
 from analysis.formats.layout import Cell, Table, paper_tables, statistics_tables
-from analysis.formats.plain import records
-from analysis.rows import annotator_labels, direction_table
-from annotation.models import Answer, Direction, Round, Task
-from annotation.quality import known_task_ids
+from annotation.models import Answer, Round, Task
 from annotation.vocabulary import INTERPRETABLE
 
 FIGURES = {
@@ -36,7 +27,6 @@ FIGURES = {
 GALLERY_DIRECTIONS = 2
 GALLERY_SENTENCES = 2
 MOST_LISTED = 100
-MOST_TASKS_IN_FILE = 5000
 
 
 @dataclass(frozen=True)
@@ -74,9 +64,6 @@ def report_context(round: Round, results: Results, links: Links) -> dict[str, An
     def linked(table: Table) -> dict[str, Any]:
         return {"table": table, "rows": _table_body(table, links)}
 
-    answers = Answer.objects.filter(annotator__round=round, excluded=False)
-    answers = answers.exclude(task__in=known_task_ids(round, Task.Kind.PRACTICE, Task.Kind.CHECK))
-    remarks = _remarks(answers, links)
     return {
         "round": round,
         "warnings": statements.warnings(results.status),
@@ -91,58 +78,8 @@ def report_context(round: Round, results: Results, links: Links) -> dict[str, An
         "gallery": _gallery(round, results, links),
         "exclusions": round.annotators.exclude(exclusion="").order_by("number"),
         "most_listed": MOST_LISTED,
-        **remarks,
+        **_remarks(round, links),
     }
-
-
-def report_file(round: Round, results: Results) -> str:
-    """Everything inline. Each cell links to the list of its directions, and those to their votes and tasks."""
-    table = direction_table(round.directions.all(), results)
-    selections: dict[str, dict[str, Any]] = {}
-
-    def cell_link(selects: dict[str, Any]) -> str:
-        return "#" + selections.setdefault(repr(selects), {"id": f"cell-{len(selections)}", "selects": selects})["id"]
-
-    def figure_link(name: str) -> str:
-        return (
-            "data:image/svg+xml;base64," + base64.b64encode(draw_figure(round, lambda: results, name, "svg")).decode()
-        )
-
-    context = report_context(round, results, Links(cell_link, lambda pk: f"#direction-{pk}", figure_link))
-    names = (
-        table["model"] + " · " + table["method"].map(statements.method_label) + " · " + table["direction"].astype(str)
-    )
-    for selection in selections.values():
-        wanted = selection["selects"].values()
-        selection["title"] = ", ".join(value if isinstance(value, str) else " or ".join(value) for value in wanted)
-        chosen = select_directions(table, results, selection["selects"])
-        selection["directions"] = list(zip(chosen["id"], names[chosen.index], strict=True))
-    with_tasks = table["task_count"].sum() <= MOST_TASKS_IN_FILE
-    styles = [finders.find(f"annotation/{name}.css") for name in ("base", "site")]
-    return render_to_string(
-        "analysis/report_file.html",
-        {
-            **context,
-            "selections": selections.values(),
-            "dossiers": dossiers(round, table, with_tasks=with_tasks),
-            "with_tasks": with_tasks,
-            "style": "".join(Path(str(path)).read_text(encoding="utf-8") for path in styles),
-        },
-    )
-
-
-def dossiers(round: Round, rows: pd.DataFrame, *, with_tasks: bool = True) -> list[dict[Any, Any]]:
-    """Rows of `direction_table`, each with its seeds, its tasks, and their answers."""
-    found = records(rows)
-    if not with_tasks:
-        return found
-    ids, people = [row["id"] for row in found], annotator_labels(round)
-    seeds = dict(Direction.objects.filter(pk__in=ids).values_list("pk", "seeds"))
-    tasks = defaultdict(list)
-    for task in Task.objects.filter(direction__in=ids).prefetch_related("answers").order_by("number"):
-        given = [(people.get(answer.annotator_id), answer) for answer in task.answers.all()]
-        tasks[task.direction_id].append((task, given))
-    return [{**row, "seeds": seeds[row["id"]], "tasks": tasks[row["id"]]} for row in found]
 
 
 def _table_body(table: Table, links: Links) -> SafeString:
@@ -161,15 +98,21 @@ def _table_body(table: Table, links: Links) -> SafeString:
     return mark_safe("".join(f"<tr>{''.join(starmap(html, enumerate(row)))}</tr>" for row in table.rows))
 
 
-def _remarks(answers: QuerySet[Answer], links: Links) -> dict[str, Any]:
-    reasons = answers.exclude(reason="").values_list("reason").annotate(count=Count("pk")).order_by("-count", "reason")
-    own = answers.exclude(custom_category="").values_list(Lower("custom_category")).annotate(count=Count("pk"))
+def _remarks(round: Round, links: Links) -> dict[str, Any]:
+    """In one pass over the answers, since each takes a tenth of a large report's time."""
+    answers = Answer.objects.filter(task__direction__round=round, excluded=False)
+    said = answers.exclude(reason="", custom_category="", comment="")
+    rows = list(said.values_list("reason", "custom_category", Case(When(~Q(comment=""), then="pk"))))
+
+    def commonest(texts: Iterable[str]) -> list[tuple[str, int]]:
+        return sorted(Counter(filter(None, texts)).items(), key=lambda row: (-row[1], row[0]))[:MOST_LISTED]
+
+    latest = Answer.objects.filter(pk__in=nlargest(MOST_LISTED, (pk for _, _, pk in rows if pk))).order_by("-pk")
     fields = ("task__direction", "task__direction__model", "task__direction__method", "task__direction__number")
-    comments = answers.exclude(comment="").order_by("-pk").values_list(*fields, "verdict", "comment")
     return {
-        "reasons": list(reasons),
-        "own_categories": sorted(own, key=lambda row: (-row[1], row[0]))[:MOST_LISTED],
-        "comments": [(links.direction(row[0]), *row[1:]) for row in comments[:MOST_LISTED]],
+        "reasons": commonest(reason for reason, _, _ in rows),
+        "own_categories": commonest(own.lower() for _, own, _ in rows),
+        "comments": [(links.direction(pk), *rest) for pk, *rest in latest.values_list(*fields, "verdict", "comment")],
     }
 
 

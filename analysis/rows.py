@@ -2,14 +2,15 @@
 
 import json
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
-from django.db.models import QuerySet, TextField
+from django.db.models import Q, QuerySet, TextField
 from django.db.models.functions import Cast
 
-from analysis.core import Results, analyse
-from analysis.core.cleaning import OPTIONAL, REQUIRED
+from analysis.core import Results
+from analysis.core.cleaning import OPTIONAL, REQUIRED, code_answers
 from annotation.errors import Conflict
 from annotation.models import Answer, Direction, Round, pseudonym
 from annotation.vocabulary import NO_EFFECT
@@ -17,6 +18,8 @@ from annotation.vocabulary import NO_EFFECT
 DETAILS = ("custom_category", "reason", "comment", "seconds", "answered_at", "revision")
 ANSWER_COLUMNS = (*REQUIRED, *DETAILS, *OPTIONAL)
 DIRECTION_FACTS = ("task_count", "magnitude", "explained_variance", "tried", "survived", "degenerate", "description")
+DIRECTION_STATE = ("pk", "task_count", "no_effect")
+VOTE = ("task__direction", "task__number", "annotator", "verdict", "category")
 Row = tuple[Any, ...]
 
 
@@ -34,83 +37,73 @@ def annotator_labels(round: Round, names: bool = False) -> dict[int, str]:
     return labels
 
 
-def answer_rows(round: Round, *, names: bool = False, details: bool = True, excluded: bool = False) -> Iterator[Row]:
+def answer_rows(round: Round, *, names: bool = False, excluded: bool = False) -> Iterator[Row]:
     """A row for each answer, and one for each direction that has none."""
     rules, people = round.rules, annotator_labels(round, names)
-    settings = (rules.stop, rules.reading, round.simulated)
-    fields = ("pk", "model", "method", "number", "task_count", "no_effect")
+    order = ("model", "method", "number")
     directions = {
-        row[0]: row[1:] for row in round.directions.order_by("model", "method", "number").values_list(*fields)
+        pk: (where, (tasks * rules.answers_per_task, rules.stop, rules.reading, round.simulated), no_effect)
+        for pk, tasks, no_effect, *where in round.directions.order_by(*order).values_list(*DIRECTION_STATE, *order)
     }
     answers = Answer.objects.filter(task__direction__round=round, excluded=excluded)
-    if details:
-        answers = answers.order_by(
-            "task__direction__model", "task__direction__method", "task__direction__number", "task__number", "pk"
-        )
-    extra = ("custom_category", "reason", "comment", "seconds", "answered_at", "history") if details else ()
+    answers = answers.order_by(*(f"task__direction__{field}" for field in order), "task__number", "pk")
+    fields = (*VOTE, "custom_category", "reason", "comment", "seconds", "answered_at", Cast("history", TextField()))
     unanswered = dict(directions)
-    for direction, task, person, verdict, category, *more in answers.values_list(
-        "task__direction", "task__number", "annotator", "verdict", "category", *extra
-    ).iterator(5000):
-        model, method, number, tasks, _ = directions[direction]
+    for direction, task, person, *said, seconds, moment, history in answers.values_list(*fields).iterator(5000):
+        where, settings, _ = directions[direction]
         unanswered.pop(direction, None)
         if person not in people:  # they joined while these rows were being read
             people = annotator_labels(round, names)
-        if more:
-            seconds, moment, history = more[3:]
-            more[3:] = seconds and float(f"{seconds:.1f}"), moment.isoformat(timespec="seconds"), len(history) + 1
-        yield (
-            model,
-            method,
-            number,
-            task,
-            people[person],
-            verdict,
-            category,
-            *more,
-            tasks * rules.answers_per_task,
-            *settings,
-        )
-    for model, method, number, tasks, no_effect in () if excluded else unanswered.values():
-        blanks = [""] * len(extra)
-        yield (
-            model,
-            method,
-            number,
-            "",
-            "",
-            NO_EFFECT if no_effect else "",
-            "",
-            *blanks,
-            tasks * rules.answers_per_task,
-            *settings,
-        )
+        timing = seconds and float(f"{seconds:.1f}"), moment.isoformat(timespec="seconds")
+        revision = 1 if history == "[]" else len(json.loads(history)) + 1
+        yield *where, task, people[person], *said, *timing, revision, *settings
+    for where, settings, no_effect in () if excluded else unanswered.values():
+        yield *where, "", "", NO_EFFECT if no_effect else "", "", *[""] * len(DETAILS), *settings
 
 
-def results_of(round: Round, table2_models: list[str] | None = None) -> Results:
-    require_generated(round)
-    answers = pd.DataFrame(list(answer_rows(round, details=False)), columns=[*REQUIRED, *OPTIONAL], dtype=object)
-    return analyse(answers, table2_models)
+def results_of(round: Round, table2_models: list[str] | None = None, *, only: Direction | None = None) -> Results:
+    """Of the whole round, or of one direction without reading the others."""
+    if not only:
+        require_generated(round)
+    directions = round.directions.filter(pk=only.pk) if only else round.directions.all()
+    answers = Answer.objects.filter(
+        Q(task__direction=only) if only else Q(task__direction__round=round), excluded=False
+    )
+    units = _table(directions, *DIRECTION_STATE, "model", "method", "number")
+    units = units.astype({"model": "category", "method": "category"})
+    table = units.merge(_table(answers, *VOTE), how="left", left_on="pk", right_on="task__direction")
+    table = table.rename(columns={"number": "direction", "task__number": "task"}).assign(
+        verdict=table["verdict"].mask(table["no_effect"].astype(bool), NO_EFFECT),
+        planned_answers=table["task_count"] * round.rules.answers_per_task,
+    )
+
+    ballots = replace(
+        code_answers(table), stop=round.rules.stop, reading=round.rules.reading, simulated=round.simulated
+    )
+    return Results(ballots, table2_models)
+
+
+def _table(rows: QuerySet[Any], *fields: str) -> pd.DataFrame:
+    return pd.DataFrame(list(rows.values_list(*fields)), columns=list(fields), dtype=object)
 
 
 def direction_table(directions: QuerySet[Direction], results: Results) -> pd.DataFrame:
     """`results.directions`, row for row, with each direction's `id` and what generation recorded."""
-    fields = ("id", "model", "method", "number", *DIRECTION_FACTS)
-    facts = pd.DataFrame(list(directions.values_list(*fields)), columns=list(fields))
+    facts = _table(directions, "id", "model", "method", "number", *DIRECTION_FACTS).infer_objects()
     voted = results.directions.astype({"model": str, "method": str})
     return voted.merge(facts.rename(columns={"number": "direction"}), how="left", on=["model", "method", "direction"])
 
 
 def task_lines(round: Round) -> Iterator[str]:
-    mark = {"simulated": True} if round.simulated else {}
+    mark, ending = ({"simulated": True}, ', "simulated": true}\n') if round.simulated else ({}, "}\n")
     rows = round.directions.order_by("model", "method", "number", "tasks__number").values_list(
         "tasks__key", "model", "method", "number", "tasks__number", Cast("tasks__sentences", TextField())
     )
     for key, model, method, number, task, sentences in rows.iterator(2000):
         where = {"model": model, "method": method, "direction": number}
-        line = (
-            {"id": key, **where, "task": task, "sentences": json.loads(sentences)}
-            if key
-            else {**where, "no_effect": True}
-        )
-        yield json.dumps(line | mark) + "\n"
+        if key is None:
+            yield json.dumps({**where, "no_effect": True, **mark}) + "\n"
+            continue
+        # The stored JSON goes in unparsed. PostgreSQL's is not ASCII, and some readers end a line at U+2028.
+        text = sentences if sentences.isascii() else json.dumps(json.loads(sentences))
+        yield f'{json.dumps({"id": key, **where, "task": task})[:-1]}, "sentences": {text}{ending}'

@@ -50,8 +50,7 @@ def directions(request: HttpRequest, round: Round) -> HttpResponse:
 
 @staff_page
 def direction(request: HttpRequest, round: Round, pk: int) -> HttpResponse:
-    from analysis.atlas import one_direction
-    from analysis.report import dossiers
+    from analysis.atlas import dossiers, one_direction
 
     found = get_object_or_404(round.directions, pk=pk)
     return render(request, "analysis/direction.html", {"round": round, "row": dossiers(round, one_direction(found))[0]})

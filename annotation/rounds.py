@@ -10,6 +10,7 @@ from typing import Any
 from django.db import IntegrityError, connection, transaction
 from django.utils import timezone
 
+from annotation.bulk import insert_rows
 from annotation.dealing import Hand, deal
 from annotation.errors import Conflict, Refused
 from annotation.models import Annotator, Answer, Assignment, Round, Seat, Task, pseudonym
@@ -67,6 +68,7 @@ def locked(round: Round) -> Iterator[None]:
         except Round.DoesNotExist:
             raise Conflict(f"The round {round.name!r} has been deleted.") from None
         list(round.annotators.select_for_update(no_key=True).order_by("pk").values_list("pk"))
+        round.annotators.exclude(tasks_done=None).update(tasks_done=None, tasks_left=None)  # their queues may change
         yield
 
 
@@ -99,14 +101,10 @@ def open_round(round: Round, *, actor: str) -> None:
             ]
         seats = Seat.objects.bulk_create(Seat(round=round, annotator=person) for person in people)
         shuffler = random.Random(rules.seed)
-        Assignment.objects.bulk_create(
-            (
-                Assignment(task_id=task, seat_id=seat.pk, position=shuffler.random())
-                for seat, queue in zip(seats, queues, strict=True)
-                for task in queue
-            ),
-            batch_size=5000,
+        places = (
+            (task, seat.pk, shuffler.random()) for seat, queue in zip(seats, queues, strict=True) for task in queue
         )
+        insert_rows(Assignment, ("task", "seat", "position"), places)
         add_known_tasks(round)
         queue_known_tasks(round, [seat for seat in seats if seat.annotator_id])
         round.state, round.opened_at = State.OPEN, timezone.now()

@@ -6,15 +6,18 @@ from itertools import count
 
 from django.db import transaction
 
+from annotation.bulk import insert_rows
 from annotation.errors import Conflict
 from annotation.models import Answer, Assignment, Direction, Round, Task
 from annotation.rounds import add_round, log, open_round
+from annotation.rules import Rules
 from annotation.stopping import is_decided
 from annotation.vocabulary import INTERPRETABLE, REASONS, VERDICTS
 
 # Each direction gets a hidden verdict by chance, whatever its method, so a dry run can suggest no finding.
 VERDICT_WEIGHTS = (2, 2, 5, 1)
 ACCURACY = 0.7
+REASONS_WITHOUT_COMMENT = [reason for reason in REASONS if reason != "other"]
 
 
 def simulate(source: Round, *, actor: str) -> Round:
@@ -25,13 +28,8 @@ def simulate(source: Round, *, actor: str) -> Round:
         return existing
     names = (f"{source.name[:64]}-simulated{f'-{number}' * (number > 1)}" for number in count(1))
     name = next(name for name in names if not Round.objects.filter(name=name).exists())
-    no_extras: dict[str, object] = {
-        "crowd": None,
-        "practice": False,
-        "practice_tasks": [],
-        "attention_checks": 0,
-        "check_tasks": [],
-    }
+    extras = ("crowd", "practice", "practice_tasks", "attention_checks", "check_tasks")
+    no_extras = {key: getattr(Rules(name=name), key) for key in extras}
     with transaction.atomic():
         copy = add_round(
             source.rules.model_copy(update={"name": name, **no_extras}),
@@ -55,18 +53,14 @@ def simulate(source: Round, *, actor: str) -> Round:
 
 
 def _copy_tasks(source: Round, copy: Round) -> None:
-    directions = {direction.pk: direction for direction in source.directions.order_by("pk")}
-    for direction in directions.values():
-        direction.pk, direction.round = None, copy
-    Direction.objects.bulk_create(directions.values(), batch_size=2000)
+    originals = source.directions.order_by("pk")
+    fields = [field.name for field in Direction._meta.concrete_fields if field.name not in ("id", "round")]
+    insert_rows(Direction, ("round", *fields), ((copy.pk, *row) for row in originals.values_list(*fields)))
+    ids = (directions.order_by("pk").values_list("pk", flat=True) for directions in (originals, copy.directions))
+    copied = dict(zip(*ids, strict=True))
     tasks = source.tasks.exclude(direction=None).order_by("pk").values_list("direction", "number", "sentences")
-    Task.objects.bulk_create(
-        (
-            Task(round=copy, direction=directions[direction], number=number, sentences=sentences)
-            for direction, number, sentences in tasks.iterator()
-        ),
-        batch_size=2000,
-    )
+    rows = ((copy.pk, copied[direction], number, sentences) for direction, number, sentences in tasks.iterator())
+    insert_rows(Task, ("round", "direction", "number", "sentences"), rows)
 
 
 def _answer_everything(copy: Round) -> None:
@@ -91,18 +85,8 @@ def _answer_everything(copy: Round) -> None:
         if chance.random() > ACCURACY:
             verdict, category = chance.choice(list(VERDICTS)), chance.choice(copy.category_names)
         votes[direction, verdict in INTERPRETABLE] += 1
-        answers.append(
-            Answer(
-                assignment_id=pk,
-                task_id=task,
-                annotator_id=person,
-                verdict=verdict,
-                category=category if verdict in INTERPRETABLE else "",
-                reason=chance.choice([reason for reason in REASONS if reason != "other"])
-                if verdict == "partial"
-                else "",
-            )
-        )
-    Answer.objects.bulk_create(answers, batch_size=2000)
+        reason = chance.choice(REASONS_WITHOUT_COMMENT) if verdict == "partial" else ""
+        answers.append((pk, task, person, verdict, category if verdict in INTERPRETABLE else "", reason))
+    insert_rows(Answer, ("assignment", "task", "annotator", "verdict", "category", "reason"), sorted(answers))
     assignments.update(status=Assignment.Status.ANSWERED)
     assignments.filter(answers=None).update(status=Assignment.Status.SKIPPED)

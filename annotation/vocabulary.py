@@ -13,6 +13,8 @@ Grid = list[list[str]]
 VERDICTS = {"yes": "Yes", "partial": "Partially", "no": "No", "not_coherent": "Incorrect text"}
 INTERPRETABLE = ("yes", "partial")
 NO_EFFECT = "no_effect"
+# What a direction can come to.
+OUTCOMES = {**VERDICTS, NO_EFFECT: "No effect"}
 CUSTOM = "custom"
 CATEGORIES = {
     "basic_properties": "Basic property",
@@ -42,7 +44,11 @@ METHODS = {
     "pca": "PCA",
 }
 # Which verdicts make a direction interpretable in Table 1, and which directions Tables 2 and 4 count.
-READINGS = ("paper", "yes_only", "interpretable_only")
+READINGS = {
+    "paper": "Yes or Partially, as in the paper",
+    "yes_only": "Yes alone",
+    "interpretable_only": "Yes or Partially, with categories of interpretable directions alone",
+}
 MOST_GROUPS = 50  # models, and likewise methods
 MOST_COMMENT_CHARACTERS = 2000
 MOST_CUSTOM_CHARACTERS = 200
@@ -63,6 +69,10 @@ JUDGEMENT_FIELDS = tuple(field.name for field in fields(Judgement))
 def category_label(name: str) -> str:
     """A round's own categories are named by their labels."""
     return CATEGORIES.get(name, name)
+
+
+def method_label(name: str) -> str:
+    return METHODS.get(name, name)
 
 
 def method_order(name: str) -> tuple[int, str]:

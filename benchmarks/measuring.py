@@ -31,19 +31,10 @@ def command_cost(command, **options):
 
 
 def show(*cells):
-    print(
-        "| "
-        + " | ".join(
-            f"{cell:.3g}"
-            if isinstance(cell, float) and cell < 100
-            else f"{cell:.0f}"
-            if isinstance(cell, float)
-            else str(cell)
-            for cell in cells
-        )
-        + " |",
-        flush=True,
-    )
+    def text(cell):
+        return format(cell, ".3g" if cell < 100 else ".0f") if isinstance(cell, float) else str(cell)
+
+    print(f"| {' | '.join(map(text, cells))} |", flush=True)
 
 
 def set_up_django(home):

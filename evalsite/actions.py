@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from annotation import mailing, panel, rounds
+from annotation import mailing, panel, people, rounds
 from annotation.errors import Refused
 from annotation.links import crowd_link, personal_link
 from annotation.models import Annotator, Round
@@ -34,7 +34,7 @@ class Order:
     def person(self) -> Annotator:
         if not self.annotator:
             raise Refused("This action needs an annotator.")
-        return panel.find_person(self.round, self.annotator)
+        return people.find_person(self.round, self.annotator)
 
 
 def _newcomer(order: Order) -> str:
@@ -44,16 +44,16 @@ def _newcomer(order: Order) -> str:
 
 def _rename(order: Order) -> None:
     person = order.person
-    panel.rename(person, order.name or person.name, person.email if order.email is None else order.email)
+    people.rename(person, order.name or person.name, person.email if order.email is None else order.email)
 
 
 def _reissue(order: Order) -> str:
-    panel.reissue_link(order.person, actor=order.actor)
+    people.reissue_link(order.person, actor=order.actor)
     return f"The old link no longer works. The new one: {personal_link(order.person)}"
 
 
 def _reissue_open_link(order: Order) -> str:
-    panel.reissue_open_link(order.round, actor=order.actor)
+    people.reissue_open_link(order.round, actor=order.actor)
     return f"The old open link no longer works. The new one: {crowd_link(order.round)}"
 
 
@@ -75,7 +75,7 @@ ACTIONS: dict[str, tuple[Callable[[Order], str | None], str]] = {
     "newcomer": (_newcomer, ""),
     "share": (lambda o: panel.share_free_tasks(o.round, actor=o.actor), ""),
     "rename": (_rename, "Saved."),
-    "revoke": (lambda o: panel.revoke_link(o.person, actor=o.actor), "The link no longer works."),
+    "revoke": (lambda o: people.revoke_link(o.person, actor=o.actor), "The link no longer works."),
     "reissue": (_reissue, ""),
     "reissue-open-link": (_reissue_open_link, ""),
     "leave": (lambda o: panel.release(o.person, actor=o.actor), "Their answers stay, and their other tasks are free."),

@@ -20,6 +20,7 @@ from django.db import IntegrityError, connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 from django.db.models import BinaryField, DateTimeField, Model
 
+from annotation.bulk import BATCH_ROWS, insert_rows
 from annotation.errors import Refused
 from annotation.files import replacing
 from annotation.models import Round, User
@@ -28,7 +29,6 @@ from evalsite.home import SECRET_FILE
 FORMAT_VERSION = 1
 APPS = ("annotation", "generation")
 MANIFEST = "manifest.json"
-BATCH_ROWS = 2000
 
 
 def back_up(path: Path) -> int:
@@ -100,7 +100,7 @@ def _load(archive: zipfile.ZipFile, model: type[Model], names: list[str]) -> Non
             for row in rows:
                 for place, field in encoded:
                     row[place] = field.to_python(row[place])
-            model._default_manager.bulk_create(model(**dict(zip(names, row, strict=True))) for row in rows)
+            insert_rows(model, names, rows)
 
 
 @contextmanager

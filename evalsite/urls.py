@@ -1,3 +1,5 @@
+from importlib import import_module
+
 from django.urls import path
 
 from analysis import views as analysis
@@ -20,7 +22,7 @@ urlpatterns = [
     path("rounds/<name:name>/directions/", analysis.directions, name="directions"),
     path("rounds/<name:name>/directions/<int:pk>/", analysis.direction, name="direction"),
     path("rounds/<name:name>/exports/<str:filename>", analysis.export, name="export"),
-    path("api/v1/schema/", api.schema),
+    path("api/v1/schema/", lambda request: import_module("evalsite.openapi").schema(request)),
     path("api/v1/rounds/", api.Rounds.as_view()),
     path("api/v1/rounds/<name:name>/", api.Progress.as_view()),
     path("api/v1/rounds/<name:name>/panel/", api.Panel.as_view()),

@@ -4,7 +4,8 @@ import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from functools import cache
+from functools import cache, lru_cache
+from operator import itemgetter
 from statistics import fmean
 
 # The chance, for a direction that only adds noise, of claiming anything at all.
@@ -12,6 +13,7 @@ FALSE_CLAIM_RATE = 0.05
 MOST_WORDS = 5
 _WORD = re.compile(r"\w+(?:'\w+)?")
 _LENGTH = ""  # tested among the words, under a name that no word has
+_shifted = itemgetter(0, 1, 3, 4)
 
 
 def describe(sentences: Iterable[Sequence[str]]) -> str:
@@ -22,11 +24,14 @@ def describe(sentences: Iterable[Sequence[str]]) -> str:
     votes: dict[str, list[int]] = defaultdict(lambda: [0, 0])
     growth = []
     for versions in {tuple(versions) for versions in sentences}:
-        lowest, low, high, highest = (_WORD.findall(versions[level].casefold()) for level in (0, 1, 3, 4))
-        minus, plus = Counter(lowest + low), Counter(high + highest)
-        minus[_LENGTH], plus[_LENGTH] = len(lowest) + len(low), len(high) + len(highest)
-        for word in {word for word, _ in minus.items() ^ plus.items()}:
-            votes[word][plus[word] > minus[word]] += 1
+        lowest, low, high, highest = map(_words, _shifted(versions))
+        gains = Counter(high + highest)
+        for word in lowest + low:
+            gains[word] = gains.get(word, 0) - 1
+        gains[_LENGTH] = gains.total()
+        for word, gain in gains.items():
+            if gain:
+                votes[word][gain > 0] += 1
         growth.append(len(highest) - len(lowest))
 
     # Tarone's correction: a word too rare ever to pass the test does not count against the others.
@@ -48,12 +53,19 @@ def degenerate_share(sentences: Sequence[Sequence[str]]) -> float | None:
     """The share of shifted versions that are empty, repeat a word three times running, or are mostly repeats."""
 
     def is_degenerate(text: str) -> bool:
-        words = _WORD.findall(text.casefold())
-        stutters = any(a == b == c for a, b, c in zip(words, words[1:], words[2:], strict=False))
-        return stutters or len(set(words)) <= len(words) / 2
+        words = _words(text)
+        repeats = len(words) - len(set(words))
+        if 2 * repeats >= len(words):
+            return True
+        return repeats >= 2 and any(a == b == c for a, b, c in zip(words, words[1:], words[2:], strict=False))
 
-    shifted = [versions[level] for versions in sentences for level in (0, 1, 3, 4)]
+    shifted = [text for versions in sentences for text in _shifted(versions)]
     return fmean(map(is_degenerate, shifted)) if shifted else None
+
+
+@lru_cache(maxsize=1024)  # both figures read the same sentences
+def _words(text: str) -> list[str]:
+    return _WORD.findall(text.casefold())
 
 
 @cache

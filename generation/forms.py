@@ -6,7 +6,7 @@ from typing import Any
 from django import forms
 
 from annotation.rules import Rules, parse
-from annotation.vocabulary import METHODS
+from annotation.vocabulary import METHODS, READINGS
 from generation.inputs.locations import Library
 from generation.inputs.study import Study
 
@@ -27,14 +27,7 @@ class PanelForm(forms.Form):
             ("lead", "Once one side leads by two"),
         ],
     )
-    reading = forms.ChoiceField(
-        label="Primary reading",
-        choices=[
-            ("paper", "The paper's: Yes or Partially"),
-            ("yes_only", "Yes alone"),
-            ("interpretable_only", "The paper's, with categories of interpretable directions alone"),
-        ],
-    )
+    reading = forms.ChoiceField(label="Primary reading", choices=READINGS.items())
     attention_checks = forms.IntegerField(min_value=0, initial=0, help_text="For each annotator.")
     mark_changes = forms.BooleanField(label="Mark changed words", required=False, initial=True)
     practice = forms.BooleanField(label="Begin with practice tasks", required=False)

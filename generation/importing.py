@@ -5,11 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 from django.db import transaction
 from pydantic import ConfigDict, Field, model_validator
 
+from annotation.bulk import insert_rows
 from annotation.errors import Refused
 from annotation.models import Direction, Round, Task
 from annotation.rounds import add_round
@@ -50,25 +51,16 @@ def import_round(rules: Rules, path: Path, *, actor: str, shown_name: str = "") 
     grids = _read_directions(path, shown_name or path.name)
     rules.check_size(sum(map(len, grids.values())))
     directions = []
-    for (model, method, number), tasks in grids.items():
+    for key, tasks in grids.items():
         sentences = [versions for grid in tasks.values() for versions in grid]
-        figures: dict[str, Any] = {"description": describe(sentences), "degenerate": degenerate_share(sentences)}
-        directions.append(
-            Direction(model=model, method=method, number=number, task_count=len(tasks), no_effect=not tasks, **figures)
-        )
+        directions.append((*key, len(tasks), not tasks, describe(sentences), degenerate_share(sentences)))
     with transaction.atomic():
         round = add_round(rules, actor=actor, state=Round.State.READY)
-        for direction in directions:
-            direction.round = round
-        Direction.objects.bulk_create(directions, batch_size=2000)
-        Task.objects.bulk_create(
-            (
-                Task(round_id=round.pk, direction_id=direction.pk, number=number, sentences=grid)
-                for direction, tasks in zip(directions, grids.values(), strict=True)
-                for number, grid in tasks.items()
-            ),
-            batch_size=2000,
-        )
+        fields = ("round", "model", "method", "number", "task_count", "no_effect", "description", "degenerate")
+        insert_rows(Direction, fields, ((round.pk, *row) for row in directions))
+        stored = zip(round.directions.order_by("pk").values_list("pk", flat=True), grids.values(), strict=True)
+        rows = ((round.pk, direction, number, grid) for direction, tasks in stored for number, grid in tasks.items())
+        insert_rows(Task, ("round", "direction", "number", "sentences"), rows)
     return round
 
 

@@ -103,7 +103,7 @@ def code_answers(answers: pd.DataFrame) -> Ballots:
         annotators,
         categories,
         stop=_setting(columns.get("stop"), STOP_RULES),
-        reading=_setting(columns.get("reading"), READINGS),
+        reading=_setting(columns.get("reading"), list(READINGS)),
         simulated="simulated" in columns and not columns["simulated"].holds("false", "0", "0.0", "no", *MISSING).all(),
     )
 

@@ -12,11 +12,12 @@ from analysis.core.agreement import measure_agreement
 from analysis.core.cleaning import VERDICTS, Ballots, code_answers
 from analysis.core.vote import PARTIAL, YES, count_votes, majority_verdicts, plurality_shares
 from analysis.inference import fisher_exact, holm, wilson_interval
+from annotation import vocabulary
 from annotation.errors import Refused
 from annotation.stopping import is_decided
 from annotation.vocabulary import CATEGORY_HINTS, CUSTOM, NO_EFFECT
 
-OUTCOMES = (*VERDICTS, NO_EFFECT)
+OUTCOMES = tuple(vocabulary.OUTCOMES)
 CELL = ["method", "model"]
 
 

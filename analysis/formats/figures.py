@@ -11,8 +11,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from analysis.core import Results
-from analysis.formats.layout import COUNTED, VERDICT_LABELS
-from analysis.formats.statements import method_label
+from analysis.formats.layout import COUNTED
+from annotation.vocabulary import OUTCOMES, method_label
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#D55E00", "#56B4E9", "#000000")
@@ -57,7 +57,7 @@ def verdicts_figure(results: Results, kind: str) -> bytes:
     axes.set_yticks(range(len(shares)), [f"{model}, {method_label(method)}" for model, method in shares])
     axes.set(xlim=(0, 1), xlabel="Share of judged directions")
     axes.invert_yaxis()
-    return _saved(axes, marks, [VERDICT_LABELS[verdict] for verdict in verdicts], results.status, kind)
+    return _saved(axes, marks, [OUTCOMES[verdict] for verdict in verdicts], results.status, kind)
 
 
 def variance_figure(cumulative: dict[str, list[float]], simulated: bool, kind: str) -> bytes:

@@ -8,12 +8,11 @@ import pandas as pd
 
 from analysis.core import Results
 from analysis.formats import statements
-from analysis.formats.statements import method_label, p_value
-from annotation.vocabulary import NO_EFFECT, VERDICTS, category_label
+from analysis.formats.statements import p_value
+from annotation.vocabulary import OUTCOMES, category_label, method_label
 
 NOTHING = "\u2013"
 COUNTED = {True: "Yes alone", False: "Yes or Partially"}  # by whether the reading is yes_only
-VERDICT_LABELS = {**VERDICTS, NO_EFFECT: "No effect"}
 
 
 @dataclass(frozen=True)
@@ -122,7 +121,7 @@ def _long(table: pd.DataFrame, column: str, label: Any, **selects: Any) -> list[
 
 def _table3(results: Results) -> Table:
     header = ["Method", "Model", "Interpretable?", "Proportion"]
-    rows = _long(results.table3, "verdict", VERDICT_LABELS.get)
+    rows = _long(results.table3, "verdict", OUTCOMES.get)
     return Table("table3", "Table 3. Verdicts by method and model", header, rows, 3, [])
 
 

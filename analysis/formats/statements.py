@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 
 from analysis.inference import SIGNIFICANCE
-from annotation.vocabulary import METHODS
+from annotation.vocabulary import method_label
 
 MOST_NAMED_PAIRS = 6
 STOP_EFFECTS = {
@@ -14,10 +14,6 @@ STOP_EFFECTS = {
     "lead": "Table 1 can differ a little from that of a full round. Tables 2 to 4 and the leave-one-out range rest on "
     "fewer votes, and the agreement figures are biased.",
 }
-
-
-def method_label(name: str) -> str:
-    return METHODS.get(name, name)
 
 
 def p_value(p: float) -> str:

@@ -4,7 +4,6 @@ import logging
 from typing import Any
 
 from django.db import InterfaceError, OperationalError
-from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from rest_framework import exceptions, permissions, views
 from rest_framework.authentication import BaseAuthentication
 from rest_framework.negotiation import BaseContentNegotiation
@@ -43,19 +42,6 @@ class AnnotatorToken(BearerToken):
 class StaffToken(BearerToken):
     def holder_of(self, token: str) -> Any:
         return find_holder(User.objects.filter(is_active=True), TOKEN, token)
-
-
-class BearerScheme(OpenApiAuthenticationExtension):
-    target_class = StaffToken
-    name = "staffToken"
-
-    def get_security_definition(self, auto_schema: Any) -> dict[str, str]:
-        return {"type": "http", "scheme": "bearer"}
-
-
-class AnnotatorScheme(BearerScheme):
-    target_class = AnnotatorToken  # type: ignore[assignment]
-    name = "annotatorToken"
 
 
 class AdminsOnly(permissions.BasePermission):

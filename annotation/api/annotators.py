@@ -1,9 +1,8 @@
-"""The annotators' API. The serializers only describe it: `read_judgement` checks answers, as it does for the pages."""
+"""The annotators' API. `read_judgement` checks answers, as it does for the pages."""
 
 from typing import Any
 
-from drf_spectacular.utils import extend_schema
-from rest_framework import exceptions, serializers
+from rest_framework import exceptions
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
@@ -13,32 +12,6 @@ from annotation.answering import give_consent, standing_of, submit_answer
 from annotation.api.access import AnnotatorToken, body_of
 from annotation.errors import Invalid
 from annotation.models import Annotator, Task
-
-
-class TaskSchema(serializers.Serializer):
-    id = serializers.CharField()
-    sentences = serializers.ListField(child=serializers.ListField(child=serializers.CharField()))
-    practice = serializers.BooleanField(required=False)
-
-
-class StandingSchema(serializers.Serializer):
-    task = TaskSchema(allow_null=True)
-    done = serializers.IntegerField()
-    total = serializers.IntegerField()
-    state = serializers.CharField(help_text="open, or why there is no task: consent, paused, closed, released, done")
-    revision = serializers.IntegerField(required=False, help_text="of the answer just sent")
-    consent = serializers.CharField(required=False)
-    completion_code = serializers.CharField(required=False)
-
-
-class AnswerSchema(serializers.Serializer):
-    task = serializers.CharField()
-    verdict = serializers.ChoiceField(list(vocabulary.VERDICTS))
-    category = serializers.CharField(required=False, help_text="one of the round's, or custom")
-    custom_category = serializers.CharField(required=False, max_length=vocabulary.MOST_CUSTOM_CHARACTERS)
-    reason = serializers.ChoiceField(list(vocabulary.REASONS), required=False)
-    comment = serializers.CharField(required=False, max_length=vocabulary.MOST_COMMENT_CHARACTERS)
-    revision = serializers.IntegerField(required=False, help_text="for a change: the revision that it replaces")
 
 
 class AnnotatorView(APIView):
@@ -53,13 +26,11 @@ class AnnotatorView(APIView):
 
 
 class NextTask(AnnotatorView):
-    @extend_schema(responses=StandingSchema)
     def get(self, request: Request, name: str) -> Response:
         return Response(_reply(self.annotator(name)))
 
 
 class Answers(AnnotatorView):
-    @extend_schema(request=AnswerSchema, responses=StandingSchema)
     def post(self, request: Request, name: str) -> Response:
         annotator, sent = self.annotator(name), body_of(request)
         key, replaces = sent.get("task"), sent.get("revision")
@@ -73,7 +44,6 @@ class Answers(AnnotatorView):
 
 
 class Consent(AnnotatorView):
-    @extend_schema(request=None, responses=StandingSchema)
     def post(self, request: Request, name: str) -> Response:
         annotator = self.annotator(name)
         give_consent(annotator)

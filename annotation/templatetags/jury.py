@@ -12,7 +12,8 @@ if TYPE_CHECKING:
     from markdown_it import MarkdownIt
 
 register = template.Library()
-LABELS = {**vocabulary.VERDICTS, **vocabulary.REASONS, vocabulary.NO_EFFECT: "No effect"}
+LABELS = vocabulary.OUTCOMES | vocabulary.REASONS
+register.filter(vocabulary.method_label)
 
 
 @register.filter
@@ -39,8 +40,8 @@ def duration(seconds: float) -> str:
 
 
 @register.filter
-def method_label(name: str) -> str:
-    return vocabulary.METHODS.get(name, name)
+def reading_label(name: str) -> str:
+    return vocabulary.READINGS[name]
 
 
 @register.filter

@@ -10,7 +10,7 @@ from annotation.access import admin_page, user_of
 from annotation.errors import Refused
 from annotation.links import crowd_link, personal_link
 from annotation.models import Annotator, Round
-from annotation.panel import name_panel
+from annotation.people import name_panel
 from annotation.progress import panel_progress, round_progress
 from annotation.rounds import edit_wording, require_real
 from annotation.rules import Wording, parse

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 from analysis.exports import Export
 from analysis.formats.latex import latex_text
-from annotation import panel
+from annotation import panel, people
 from annotation.rounds import edit_wording, open_round
 from annotation.rules import Wording
 from annotation.sheets import csv_chunks, unguarded
@@ -38,7 +38,7 @@ def round():
     )
     edit_wording(round, Wording(instruction="Ours.", categories=["-Tense", "insert_word"]), actor="test")
     open_round(round, actor="test")
-    panel.rename(person(round), "Ada Okafor", "ada@example.org")
+    people.rename(person(round), "Ada Okafor", "ada@example.org")
     answer_next(person(round, 1), Judgement("partial", "custom", "@mood", "other", "=1+1\n<script>x</script>"))
     answer_next(person(round, 2))
     panel.exclude(person(round, 2), "+careless", actor="test")

@@ -1,7 +1,7 @@
 import pytest
 from django.test import Client
 
-from annotation import panel
+from annotation import people
 from annotation.links import LINK, secret_of
 from annotation.models import Answer
 from annotation.rounds import move_round
@@ -101,9 +101,9 @@ def test_only_a_current_token_of_this_round_opens_it(api, round):
     assert stranger.get(NEXT).status_code == 403
     for token in ("", "é", person(round).key, secret_of(person(round), LINK)):
         assert Client().get(NEXT, headers={"Authorization": f"Bearer {token}"}).status_code == 401
-    panel.revoke_link(person(round), actor="test")
+    people.revoke_link(person(round), actor="test")
     assert api.get(NEXT).status_code == 401
-    panel.reissue_link(person(round), actor="test")
+    people.reissue_link(person(round), actor="test")
     assert (api.get(NEXT).status_code, api_of(person(round)).get(NEXT).status_code) == (401, 200)
 
 

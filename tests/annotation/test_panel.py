@@ -7,7 +7,7 @@ from django.test import Client
 from django.utils import timezone
 
 from analysis.rows import results_of
-from annotation import panel
+from annotation import panel, people
 from annotation.answering import standing_of, submit_answer
 from annotation.crowd import RoundFull, claim_seat
 from annotation.errors import Conflict, Refused
@@ -76,7 +76,12 @@ def test_whatever_happens_to_the_panel_the_rules_hold_and_the_round_can_be_finis
     chance = random.Random(seed)
     stop, copies = chance.choice(["never", "settled", "lead"]), chance.choice([1, 2])
     round = opened_round(
-        task_lines(tasks=3), annotators=7, answers_per_task=copies, stop=stop, attention_checks=seed % 2
+        task_lines(tasks=3),
+        annotators=7,
+        answers_per_task=copies,
+        stop=stop,
+        attention_checks=seed % 2,
+        practice=seed > 5,
     )
     events = [
         *[lambda who: answer_next(who, chance.choice([YES, NO]))] * 6,
@@ -92,6 +97,9 @@ def test_whatever_happens_to_the_panel_the_rules_hold_and_the_round_can_be_finis
         except Conflict:
             continue
         assert_dealing_rules_hold(round)
+        for found in panel_progress(round):
+            shown = standing_of(found.annotator)
+            assert (shown.done, shown.total) == (found.done, found.total)
     while round_progress(round).waiting:
         while panel.free_seats(round):
             panel.add_newcomer(round, **BY)
@@ -172,8 +180,8 @@ def test_undoing_an_exclusion_does_not_bring_back_someone_who_had_left():
 def test_pasted_names_are_given_in_order_and_links_are_emailed(settings, mailoutbox):
     round = opened_round()
     with pytest.raises(Refused, match="not an email address"):
-        panel.name_panel(round, "Ada\nBo, bo@@x\nCy c@-")
-    assert panel.name_panel(round, 'Ada Okafor, ada@example.org\r\n\r\n"Lee, Bo" <bo@example.org>\nCy') == 3
+        people.name_panel(round, "Ada\nBo, bo@@x\nCy c@-")
+    assert people.name_panel(round, 'Ada Okafor, ada@example.org\r\n\r\n"Lee, Bo" <bo@example.org>\nCy') == 3
     named = [("Ada Okafor", "ada@example.org"), ("Lee, Bo", "bo@example.org"), ("Cy", ""), ("annotator-04", "")]
     assert list(round.annotators.order_by("number").values_list("name", "email")[:4]) == named
     with pytest.raises(Conflict, match="EMAIL_URL"):

@@ -1,0 +1,44 @@
+"""Storing many rows at once."""
+
+from collections.abc import Iterable, Sequence
+from itertools import islice
+from typing import Any
+
+from django.db import DEFAULT_DB_ALIAS, connections
+from django.db.models import BinaryField, DateTimeField, JSONField, Model
+
+BATCH_ROWS = 2000
+
+
+def insert_rows(model: type[Model], names: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """The other fields take their defaults.
+
+    `bulk_create` takes several times longer, and on SQLite nobody can answer in any round until it is done.
+    """
+    connection = connections[DEFAULT_DB_ALIAS]
+    known = {name: field for field in model._meta.concrete_fields for name in (field.name, field.attname)}
+    given = [known[name] for name in names]
+    others = [field for field in model._meta.concrete_fields if field not in given and not field.primary_key]
+
+    def stored(field: Any, values: Sequence[Any]) -> Sequence[Any]:
+        needs_adapting = isinstance(field, BinaryField | DateTimeField | JSONField)
+        return [field.get_db_prep_save(value, connection) for value in values] if needs_adapting else values
+
+    table, *columns = map(connection.ops.quote_name, (model._meta.db_table, *(str(f.column) for f in given + others)))
+    remaining = iter(rows)
+    with connection.cursor() as cursor:
+        while batch := list(islice(remaining, BATCH_ROWS)):
+            values = [*zip(*batch, strict=True), *([field.get_default() for _ in batch] for field in others)]
+            ready = zip(*map(stored, given + others, values), strict=True)
+            if connection.vendor == "postgresql":
+                with (
+                    connection.wrap_database_errors,
+                    cursor.copy(f"COPY {table} ({', '.join(columns)}) FROM STDIN") as copy,
+                ):
+                    for row in ready:
+                        copy.write_row(row)
+            else:
+                cursor.executemany(
+                    f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({', '.join(['%s'] * len(columns))})",
+                    list(ready),
+                )

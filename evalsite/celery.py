@@ -1,8 +1,16 @@
+import os
+
 from celery import Celery
 from django.conf import settings
 
+# A worker throws away the messages that it does not know, so it must never read another program's queue.
+# These variables would outrank the settings below.
+for name in ("CELERY_BROKER_URL", "CELERY_BROKER_READ_URL", "CELERY_BROKER_WRITE_URL", "CELERY_RESULT_BACKEND"):
+    os.environ.pop(name, None)
+
 app = Celery("latentjury", fixups=[])
 app.conf.update(
+    task_default_queue="latentjury",
     task_ignore_result=True,
     task_acks_late=True,
     task_publish_retry=False,

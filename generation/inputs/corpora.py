@@ -162,15 +162,12 @@ def _choose_column(path: Path, names: list[str], column: str | None, where: str 
 
 
 def _download(address: str) -> Path:
-    from huggingface_hub import hf_hub_download
+    from huggingface_hub import hf_hub_download, parse_hf_uri
 
-    is_dataset = address.startswith("hf://datasets/")
-    parts = address.removeprefix("hf://").removeprefix("datasets/").split("/", 2)
-    if len(parts) < 3:
-        raise Refused(f"{address} must name a file, as in hf://datasets/OWNER/NAME/FILE.")
-    name, _, revision = parts[1].partition("@")
-    kind = "dataset" if is_dataset else "model"
     try:
-        return Path(hf_hub_download(f"{parts[0]}/{name}", parts[2], repo_type=kind, revision=revision or None))
+        uri = parse_hf_uri(address)
+        if uri.path_in_repo:
+            return Path(hf_hub_download(uri.id, uri.path_in_repo, repo_type=uri.type, revision=uri.revision))
     except Exception as error:  # its failures share no base class: HTTP, network, validation and cache errors
         raise Refused(f"{address} could not be fetched: {str(error).strip().splitlines()[0]}") from error
+    raise Refused(f"{address} must name a file, as in hf://datasets/OWNER/NAME/FILE.")

@@ -13,6 +13,7 @@ from contextlib import closing, suppress
 
 import psycopg
 import pytest
+from celery import Celery
 
 from tests.support import servers
 from tests.support.rounds import SMALL_STUDY
@@ -82,6 +83,16 @@ def test_annotators_never_notice_redis_and_generation_outlasts_it(site, undistur
         redis.start()
         assert finished_tasks(site) == undisturbed
         assert not (site.home / "queue").exists()
+
+
+def test_another_programs_celery_queue_is_left_alone(site):
+    with servers.Redis() as redis, Celery(broker=redis.url, set_as_current=False) as other:
+        other.send_task("their.task")
+        site.env |= {"REDIS_URL": redis.url, "CELERY_BROKER_URL": redis.url.removesuffix("0") + "1"}
+        site.run("create_round", site.study_file(SMALL_STUDY), "--wait")
+        with other.connection() as connection:
+            assert connection.default_channel.client.llen("celery") == 1
+            assert list(connection.default_channel.client.info("keyspace")) == ["db0"]
 
 
 def test_every_acknowledged_answer_outlives_kill_9_of_the_site(site):

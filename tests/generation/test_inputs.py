@@ -113,11 +113,15 @@ def test_a_faulty_corpus_names_its_cause(tmp_path, name, content, message):
         list(Corpus(tmp_path / name))
 
 
-def test_a_hub_path_names_its_repository_revision_and_file(monkeypatch):
+@pytest.mark.parametrize("wanted", ["v2", "refs/convert/parquet", "refs/pr/3"])
+def test_a_hub_path_names_its_repository_revision_and_file(monkeypatch, wanted):
     monkeypatch.setattr(
         "huggingface_hub.hf_hub_download", lambda *given, repo_type, revision: f"{given}{repo_type}{revision}"
     )
-    assert str(find_corpus("hf://datasets/lab/set@v2/plain/a.parquet")) == "('lab/set', 'plain/a.parquet')datasetv2"
+    found = find_corpus(f"hf://datasets/lab/set@{wanted}/plain/a.parquet")
+    assert str(found) == f"('lab/set', 'plain/a.parquet')dataset{wanted}"
+    with pytest.raises(Refused, match="must name a file"):
+        find_corpus(f"hf://datasets/lab/set@{wanted}")
 
 
 @given(st.lists(st.text("abc", max_size=3)), st.integers(1, 10), st.randoms())

@@ -5,7 +5,7 @@ import shutil
 import zipfile
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from importlib.metadata import version
 from pathlib import Path
@@ -16,11 +16,12 @@ import safetensors.numpy
 import tomli_w
 
 from analysis import report, rows
-from analysis.core import Results, analyse, read_answers
+from analysis.core import Results
 from analysis.formats import plain
 from analysis.formats.latex import as_latex
 from analysis.methods import methods_text
 from analysis.report_file import report_file
+from annotation.bulk import snapshot
 from annotation.errors import Refused
 from annotation.models import Round
 from annotation.rounds import own_instruction
@@ -49,10 +50,8 @@ class Export:
         """The files of a paper's supplement."""
         round = self.round
         return {
-            "answers.csv": lambda: csv_chunks(rows.ANSWER_COLUMNS, rows.answer_rows(round, names=self.names)),
-            "excluded-answers.csv": lambda: csv_chunks(
-                rows.ANSWER_COLUMNS, rows.answer_rows(round, names=self.names, excluded=True)
-            ),
+            "answers.csv": lambda: rows.answer_lines(round, names=self.names),
+            "excluded-answers.csv": lambda: rows.answer_lines(round, names=self.names, excluded=True),
             "exclusions.csv": self._exclusions,
             "directions.csv": self._directions,
             "tasks.jsonl": lambda: rows.task_lines(round),
@@ -89,21 +88,19 @@ class Export:
         # A report or figure left from an earlier export would contradict the new answers beside it.
         earlier = [name for name in self.files if ours and (folder / name).exists()]
         wanted = {"provenance.json", *(names or [*self.bundled, *earlier])}
-        names = sorted(wanted, key=lambda name: (name != "answers.csv", name))
+        names = sorted(wanted)
         if not ours and (taken := [name for name in names if (folder / name).exists()]):
             raise Refused(
                 f"{folder / taken[0]} exists, and is not from an export of this round. Choose another folder."
             )
-        with TemporaryDirectory(
-            dir=next(path for path in (folder, *folder.parents) if path.exists()), prefix="."
-        ) as drafts:
-            for name in names:
-                content = self.content(name)
-                with Path(drafts, name).open("wb") as file:
-                    file.writelines(content)
-                if name == "answers.csv" and len(names) > 2:
-                    # People may be answering, and the tables must be those of the answers beside them.
-                    self.results = analyse(read_answers(Path(drafts, name)), self.table2_models)
+        nearest = next(path for path in (folder, *folder.parents) if path.exists())
+        with TemporaryDirectory(dir=nearest, prefix=".") as drafts:
+            with snapshot():  # people may be answering, and the tables must be those of the answers beside them
+                now = replace(self)
+                for name in names:
+                    content = now.content(name)
+                    with Path(drafts, name).open("wb") as file:
+                        file.writelines(content)
             folder.mkdir(parents=True, exist_ok=True)
             for name in names:
                 shutil.move(Path(drafts, name), folder / name)

@@ -18,7 +18,7 @@ PAPER_SETTINGS = {
     "top_p": (0.9, "as the nucleus's p"),
 }
 PAPER_MAGNITUDES = {"pca": 5, "random": 10, "coordinate": 10}
-READINGS = {
+READING_RULES = {
     "paper": "a direction counts as interpretable when its verdict is Yes or Partially",
     "yes_only": "a direction counts as interpretable only when its verdict is Yes",
     "interpretable_only": "a direction counts as interpretable when its verdict is Yes or Partially, and categories "
@@ -69,7 +69,7 @@ def _panel(round: Round, status: dict[str, Any]) -> list[str]:
         "A direction's verdict is the majority of its answers: first Yes or Partially against the rest, then the "
         "larger of the winning pair, with ties going to the cautious side.",
         "Its category is the most frequent among its categorised answers, and tied categories share it.",
-        f"In the primary reading, fixed before any answer was given, {READINGS[status['reading']]}.",
+        f"In the primary reading, fixed before any answer was given, {READING_RULES[status['reading']]}.",
         "Methods were compared on directions by Fisher's exact test, with Holm's correction within each model.",
     ]
 

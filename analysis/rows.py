@@ -10,13 +10,13 @@ from django.db.models import Q, QuerySet, TextField
 from django.db.models.functions import Cast
 
 from analysis.core import Results
-from analysis.core.cleaning import OPTIONAL, REQUIRED, code_answers
+from analysis.core.cleaning import REQUIRED, code_answers
 from annotation.errors import Conflict
-from annotation.models import Answer, Direction, Round, pseudonym
-from annotation.vocabulary import NO_EFFECT
+from annotation.models import Answer, Direction, Round, pseudonym, simulated_name
+from annotation.sheets import csv_chunks
+from annotation.vocabulary import CATEGORY_HINTS, NO_EFFECT
 
 DETAILS = ("custom_category", "reason", "comment", "seconds", "answered_at", "revision")
-ANSWER_COLUMNS = (*REQUIRED, *DETAILS, *OPTIONAL)
 DIRECTION_FACTS = ("task_count", "magnitude", "explained_variance", "tried", "survived", "degenerate", "description")
 DIRECTION_STATE = ("pk", "task_count", "no_effect")
 VOTE = ("task__direction", "task__number", "annotator", "verdict", "category")
@@ -32,17 +32,29 @@ def annotator_labels(round: Round, names: bool = False) -> dict[int, str]:
     """Pseudonyms, unless `names`. A name carries its pseudonym, since two people can have the same."""
     labels = {}
     for pk, number, name in round.annotators.values_list("pk", "number", "name"):
-        alias = name if round.simulated else pseudonym(number)
+        alias = simulated_name(number) if round.simulated else pseudonym(number)
         labels[pk] = f"{name} ({alias})" if names and name != alias else alias
     return labels
 
 
-def answer_rows(round: Round, *, names: bool = False, excluded: bool = False) -> Iterator[Row]:
+def answer_lines(round: Round, *, names: bool = False, excluded: bool = False) -> Iterator[str]:
     """A row for each answer, and one for each direction that has none."""
+    settings: dict[str, object] = {
+        "stop": round.rules.stop,
+        "reading": round.rules.reading,
+        "simulated": round.simulated,
+    }
+    if round.category_names != list(CATEGORY_HINTS):
+        settings["offered_categories"] = json.dumps(round.category_names, ensure_ascii=False)
+    rows = _answer_rows(round, names, excluded, list(settings.values()))
+    return csv_chunks((*REQUIRED, *DETAILS, "planned_answers", *settings), rows)
+
+
+def _answer_rows(round: Round, names: bool, excluded: bool, constants: list[Any]) -> Iterator[Row]:
     rules, people = round.rules, annotator_labels(round, names)
     order = ("model", "method", "number")
     directions = {
-        pk: (where, (tasks * rules.answers_per_task, rules.stop, rules.reading, round.simulated), no_effect)
+        pk: (where, (tasks * rules.answers_per_task, *constants), no_effect)
         for pk, tasks, no_effect, *where in round.directions.order_by(*order).values_list(*DIRECTION_STATE, *order)
     }
     answers = Answer.objects.filter(task__direction__round=round, excluded=excluded)
@@ -78,7 +90,11 @@ def results_of(round: Round, table2_models: list[str] | None = None, *, only: Di
     )
 
     ballots = replace(
-        code_answers(table), stop=round.rules.stop, reading=round.rules.reading, simulated=round.simulated
+        code_answers(table),
+        stop=round.rules.stop,
+        reading=round.rules.reading,
+        simulated=round.simulated,
+        offered=round.category_names,
     )
     return Results(ballots, table2_models)
 

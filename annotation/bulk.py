@@ -1,13 +1,30 @@
-"""Storing many rows at once."""
+"""Reading and storing many rows at once."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import islice
 from typing import Any
 
-from django.db import DEFAULT_DB_ALIAS, connections
+from django.db import DEFAULT_DB_ALIAS, connections, transaction
 from django.db.models import BinaryField, DateTimeField, JSONField, Model
 
 BATCH_ROWS = 2000
+
+
+@contextmanager
+def snapshot() -> Iterator[None]:
+    """Every read sees the database as it was at the first, and no writer waits."""
+    connection: Any = connections[DEFAULT_DB_ALIAS]
+    connection.ensure_connection()
+    outermost, mode = not connection.in_atomic_block, getattr(connection, "transaction_mode", None)
+    connection.transaction_mode = None  # SQLite's; IMMEDIATE would hold the write lock
+    try:
+        with transaction.atomic(), connection.cursor() as cursor:
+            if connection.vendor == "postgresql" and outermost:
+                cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")
+            yield
+    finally:
+        connection.transaction_mode = mode
 
 
 def insert_rows(model: type[Model], names: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

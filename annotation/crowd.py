@@ -23,10 +23,12 @@ def claim_seat(round: Round, participant: str) -> Annotator:
     """A crowd participant's arrival. Someone who comes back is the same person."""
     if not PARTICIPANT_ID.fullmatch(participant):
         raise Refused("The address lacks a valid participant id. Open the study from the platform's own page.")
+    fingerprint = salted_hmac("participant", participant, algorithm="sha256").hexdigest()
+    known = round.annotators.filter(participant=fingerprint)
+    if (person := known.first()) and not _needs_seat(person):  # without making the whole panel wait
+        return person
     with locked(round):
-        fingerprint = salted_hmac("participant", participant, algorithm="sha256").hexdigest()
-        person = round.annotators.filter(participant=fingerprint).first()
-        if person and (person.revoked or person.exclusion or person.answers.exists() or hasattr(person, "seat")):
+        if (person := known.first()) and not _needs_seat(person):
             return person
         if round.state != Round.State.OPEN:
             raise Conflict(f"This study is {round.state}, and takes nobody new now.")
@@ -39,6 +41,12 @@ def claim_seat(round: Round, participant: str) -> Annotator:
             person = seat_new_person(seat, round, participant, fingerprint)
         Annotator.objects.filter(pk=person.pk).update(active_at=timezone.now())
         return person
+
+
+def _needs_seat(person: Annotator) -> bool:
+    """Someone who has judged a direction gets no second seat, where they might meet it again."""
+    ended = person.revoked or person.exclusion or person.finished_at
+    return not (ended or hasattr(person, "seat") or person.answers.exclude(task__direction=None).exists())
 
 
 def _free_idle_seat(round: Round) -> Seat | None:

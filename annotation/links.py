@@ -46,10 +46,14 @@ def crowd_link(round: Round) -> str:
     return site_url() + reverse("join-crowd", args=[secret_of(round, LINK)])
 
 
+def invited(round: Round) -> QuerySet[Annotator]:
+    return round.annotators.filter(revoked=False, seat__isnull=False).order_by("number")
+
+
 def invitations(round: Round) -> list[dict[str, str]]:
     """The link and API token of everyone who holds a seat, after a crowd round's open link."""
     open_link = [{"annotator": "open link", "link": crowd_link(round), "token": ""}] if round.rules.crowd else []
     return open_link + [
         {"annotator": annotator.name, "link": personal_link(annotator), "token": secret_of(annotator, TOKEN)}
-        for annotator in round.annotators.filter(revoked=False, seat__isnull=False).order_by("number")
+        for annotator in invited(round)
     ]

@@ -138,7 +138,8 @@ class Annotator(models.Model):
     consented_at = models.DateTimeField(null=True)
     active_at = models.DateTimeField(null=True)
     finished_at = models.DateTimeField(null=True)  # in a crowd round: when they earned the completion code
-    # Counting a long queue would cost more than storing an answer. Both are null until their next answer counts them.
+    # Kept because counting a long queue costs more than storing an answer. `rounds.locked` clears both, and their next
+    # answer counts afresh. Under a stop rule, `tasks_left` stays null.
     tasks_done = models.PositiveIntegerField(null=True)
     tasks_left = models.PositiveIntegerField(null=True)
 
@@ -160,6 +161,10 @@ class Annotator(models.Model):
 
 def pseudonym(number: int) -> str:
     return f"annotator-{number:02}"
+
+
+def simulated_name(number: int) -> str:
+    return f"simulated-{number:02}"
 
 
 class Seat(models.Model):

@@ -97,6 +97,7 @@ def exclude(person: Annotator, reason: str, *, actor: str) -> None:
         directions = list(counted.values_list("task__direction", flat=True))
         Assignment.objects.filter(answers__in=counted).update(seat=seat, status=Status.WAITING)
         counted.update(excluded=True)
+        _count_again(Answer.objects.filter(assignment__seat=seat))  # those of readmitted people whom they had replaced
         apply_stop_rule(round, directions)
         log(round, actor, f"Excluded {person.pseudonym} and their {len(directions)} answers: {reason}")
 
@@ -107,10 +108,7 @@ def readmit(person: Annotator, *, actor: str) -> str:
     with locked(round):
         if not Annotator.objects.filter(pk=person.pk).exclude(exclusion="").update(exclusion=""):
             raise Conflict(f"{person.name} is not excluded.")
-        returning = person.answers.filter(excluded=True).exclude(assignment__status=Status.ANSWERED)
-        directions = list(returning.values_list("task__direction", flat=True))
-        returning.update(excluded=False)
-        Assignment.objects.filter(answers__annotator=person, answers__excluded=False).update(status=Status.ANSWERED)
+        directions = _count_again(person.answers.all())
         apply_stop_rule(round, directions)
         if seat := Seat.objects.filter(kept_for=person).first():
             take_seat(seat, person)
@@ -119,6 +117,16 @@ def readmit(person: Annotator, *, actor: str) -> str:
             outcome += f" {replaced} stay aside, since others have answered those tasks meanwhile."
         log(round, actor, outcome)
         return outcome
+
+
+def _count_again(answers: QuerySet[Answer]) -> list[int]:
+    """Fill each open place with the earliest of these that a person in good standing gave. Returns their directions."""
+    aside = answers.filter(excluded=True, annotator__exclusion="").exclude(assignment__status=Status.ANSWERED)
+    rows = aside.order_by("-pk").values_list("assignment", "pk", "task__direction")
+    earliest = {place: (answer, direction) for place, answer, direction in rows}
+    Answer.objects.filter(pk__in=[answer for answer, _ in earliest.values()]).update(excluded=False)
+    Assignment.objects.filter(pk__in=earliest).update(status=Status.ANSWERED)
+    return [direction for _, direction in earliest.values()]
 
 
 def with_work(seats: QuerySet[Seat]) -> QuerySet[Seat]:

@@ -60,7 +60,8 @@ def log(round: Round, actor: str, text: str) -> None:
 def locked(round: Round) -> Iterator[None]:
     """A transaction in which `round` is fresh, and nobody else changes it or answers in it.
 
-    Each answer locks only its own annotator, so answers never wait for each other.
+    Each answer locks only its own annotator, so answers never wait for each other. Change a queue only in here,
+    since this is what clears the annotators' stored counts.
     """
     with transaction.atomic():
         try:
@@ -68,7 +69,7 @@ def locked(round: Round) -> Iterator[None]:
         except Round.DoesNotExist:
             raise Conflict(f"The round {round.name!r} has been deleted.") from None
         list(round.annotators.select_for_update(no_key=True).order_by("pk").values_list("pk"))
-        round.annotators.exclude(tasks_done=None).update(tasks_done=None, tasks_left=None)  # their queues may change
+        round.annotators.exclude(tasks_done=None).update(tasks_done=None, tasks_left=None)
         yield
 
 

@@ -51,6 +51,17 @@ def spellings(labels: Mapping[str, str]) -> dict[str, str]:
     return {plain_name(spelling): name for name, label in labels.items() for spelling in (name, label)}
 
 
+def refuse_stray_punctuation(names: Iterable[str], what: str, origin: str) -> None:
+    """'pca.' beside 'pca' is more likely a slip than a second method, but only the file's author knows."""
+    seen: dict[str, str] = {}
+    for name in names:
+        stem = plain_name(name).rstrip(".,;:")
+        if stem and plain_name(other := seen.setdefault(stem, name)) != plain_name(name):
+            raise Refused(
+                f"{origin} has both {other!r:.80} and {name!r:.80} as a {what}. Spell them alike, or rename one."
+            )
+
+
 def find_header(path: Path, score: Callable[[list[str]], int]) -> Header:
     """The first of the leading rows, under any separator, whose plain names score highest."""
     candidates = []

@@ -8,7 +8,7 @@ from django.db import transaction
 
 from annotation.bulk import insert_rows
 from annotation.errors import Conflict
-from annotation.models import Answer, Assignment, Direction, Round, Task
+from annotation.models import Answer, Assignment, Direction, Round, Task, simulated_name
 from annotation.rounds import add_round, log, open_round
 from annotation.rules import Rules
 from annotation.stopping import is_decided
@@ -21,11 +21,12 @@ REASONS_WITHOUT_COMMENT = [reason for reason in REASONS if reason != "other"]
 
 
 def simulate(source: Round, *, actor: str) -> Round:
-    """The same call again returns the copy that it made."""
+    """The same call again returns the copy that it made, unless the wording has been edited since."""
     if source.state == Round.State.GENERATING or source.simulated:
         raise Conflict(f"{source.name} is {'itself simulated' if source.simulated else 'still generating'}.")
-    if existing := Round.objects.filter(simulated=True, provenance__copy_of=source.key).first():
-        return existing
+    for existing in Round.objects.filter(simulated=True, provenance__copy_of=source.key):
+        if (existing.instruction, existing.categories) == (source.instruction, source.categories):
+            return existing
     names = (f"{source.name[:64]}-simulated{f'-{number}' * (number > 1)}" for number in count(1))
     name = next(name for name in names if not Round.objects.filter(name=name).exists())
     extras = ("crowd", "practice", "practice_tasks", "attention_checks", "check_tasks")
@@ -66,7 +67,7 @@ def _copy_tasks(source: Round, copy: Round) -> None:
 def _answer_everything(copy: Round) -> None:
     rules, chance = copy.rules, random.Random(copy.rules.seed)
     for annotator in copy.annotators.all():
-        annotator.name = f"simulated-{annotator.number:02}"
+        annotator.name = simulated_name(annotator.number)
         annotator.save(update_fields=["name"])
     planned = {pk: tasks * rules.answers_per_task for pk, tasks in copy.directions.values_list("pk", "task_count")}
     hidden = {

@@ -5,8 +5,6 @@ import json
 import os
 import zipfile
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
 from datetime import datetime
 from itertools import islice
 from pathlib import Path
@@ -20,7 +18,7 @@ from django.db import IntegrityError, connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 from django.db.models import BinaryField, DateTimeField, Model
 
-from annotation.bulk import BATCH_ROWS, insert_rows
+from annotation.bulk import BATCH_ROWS, insert_rows, snapshot
 from annotation.errors import Refused
 from annotation.files import replacing
 from annotation.models import Round, User
@@ -37,7 +35,7 @@ def back_up(path: Path) -> int:
     tables: dict[str, dict[str, Any]] = {}
     with replacing(path) as draft:
         draft.touch(mode=0o600)
-        with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive, _snapshot():
+        with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive, snapshot():
             for model in (model for app in APPS for model in apps.get_app_config(app).get_models()):
                 fields, count = [field.attname for field in model._meta.concrete_fields], 0
                 rows = model._default_manager.order_by("pk").values_list(*fields).iterator(BATCH_ROWS)
@@ -101,21 +99,6 @@ def _load(archive: zipfile.ZipFile, model: type[Model], names: list[str]) -> Non
                 for place, field in encoded:
                     row[place] = field.to_python(row[place])
             insert_rows(model, names, rows)
-
-
-@contextmanager
-def _snapshot() -> Iterator[None]:
-    """Every read sees the database as it was at the first, and no writer waits."""
-    connection.ensure_connection()
-    mode = getattr(connection, "transaction_mode", None)
-    setattr(connection, "transaction_mode", None)  # noqa: B010 - SQLite's; IMMEDIATE would hold the write lock
-    try:
-        with transaction.atomic(), connection.cursor() as cursor:
-            if connection.vendor == "postgresql":
-                cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")
-            yield
-    finally:
-        setattr(connection, "transaction_mode", mode)  # noqa: B010
 
 
 def _plain(value: datetime | bytes | memoryview) -> str:

@@ -15,7 +15,7 @@ from annotation.errors import Refused
 from annotation.models import Direction, Round, Task
 from annotation.rounds import add_round
 from annotation.rules import Name, Rules, Sentences, Settings, parse, require_distinct
-from annotation.sheets import open_text, plain_name, spellings
+from annotation.sheets import open_text, plain_name, refuse_stray_punctuation, spellings
 from annotation.vocabulary import METHODS, MOST_GROUPS, Grid
 from generation.describing import degenerate_share, describe
 
@@ -84,6 +84,7 @@ def _read_directions(path: Path, name: str) -> dict[DirectionKey, dict[int, Grid
         names = sorted({str(key[place]) for key in directions})
         if len(names) > MOST_GROUPS:
             raise Refused(f"{name} has {len(names)} {field}s; the limit is {MOST_GROUPS}.")
+        refuse_stray_punctuation(names, field, name)
         try:
             require_distinct(names)
         except ValueError as error:

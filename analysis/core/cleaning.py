@@ -3,6 +3,7 @@
 Each column is read through its distinct values, so a million rows cost little more than the few values in them.
 """
 
+import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -17,9 +18,9 @@ from annotation.stopping import STOP_RULES
 from annotation.vocabulary import CATEGORIES, INTERPRETABLE, METHODS, MOST_GROUPS, NO_EFFECT, READINGS
 
 REQUIRED = ("model", "method", "direction", "task", "annotator", "verdict", "category")
-OPTIONAL = ("planned_answers", "stop", "reading", "simulated")
+OPTIONAL = ("planned_answers", "stop", "reading", "simulated", "offered_categories")
 VERDICTS = tuple(vocabulary.VERDICTS)
-MOST_CATEGORIES = 100
+MOST_CATEGORY_NAMES = 100
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,8 @@ class Ballots:
     verdict: np.ndarray  # a place in VERDICTS
     category: np.ndarray  # a place in `categories`, or -1
     annotators: list[str]
-    categories: list[str]
+    categories: list[str]  # those that were chosen
+    offered: list[str]  # those on the form; empty where the table does not say
     stop: str
     reading: str
     simulated: bool
@@ -89,11 +91,10 @@ def code_answers(answers: pd.DataFrame) -> Ballots:
     _refuse_repeats(columns, answered, direction, annotator)
     # A category beside No is a leftover of a form that did not drop its hidden fields.
     categorised = answered & (verdict < len(INTERPRETABLE)) & ~columns["category"].holds(*MISSING)
-    category, categories = (
-        columns["category"]
-        .only(categorised)
-        .names(MOST_CATEGORIES, spellings(CATEGORIES), _category_order, needed=np.False_)
-    )
+    offered = _offered(columns.get("offered_categories"))
+    known = spellings({name: name for name in offered}) | spellings(CATEGORIES)
+    chosen = columns["category"].only(categorised)
+    category, categories = chosen.names(MOST_CATEGORY_NAMES, known, category_order, needed=np.False_)
     return Ballots(
         directions,
         direction[answered],
@@ -102,6 +103,7 @@ def code_answers(answers: pd.DataFrame) -> Ballots:
         category[answered],
         annotators,
         categories,
+        offered,
         stop=_setting(columns.get("stop"), STOP_RULES),
         reading=_setting(columns.get("reading"), list(READINGS)),
         simulated="simulated" in columns and not columns["simulated"].holds("false", "0", "0.0", "no", *MISSING).all(),
@@ -191,7 +193,24 @@ def _setting(column: _Column | None, allowed: Sequence[str]) -> str:
     return allowed[max(first, 0)]
 
 
-def _category_order(name: str) -> tuple[int, str]:
+def _offered(column: _Column | None) -> list[str]:
+    if column is None:
+        return []
+    names: set[str] = set()
+    for place, value in enumerate(column.values):
+        try:
+            listed: Any = [] if value.casefold() in MISSING else json.loads(value)
+        except (ValueError, RecursionError):
+            listed = None
+        if not isinstance(listed, list) or not all(isinstance(name, str) for name in listed):
+            column.refuse(column.codes == place, "is not a JSON list of names")
+        names.update(listed)
+        if len(names) > MOST_CATEGORY_NAMES:
+            column.refuse(column.codes == place, f"passes the limit of {MOST_CATEGORY_NAMES} categories")
+    return sorted(names)
+
+
+def category_order(name: str) -> tuple[int, str]:
     if name == vocabulary.CUSTOM:
         return len(CATEGORIES) + 1, name
     return (list(CATEGORIES).index(name) if name in CATEGORIES else len(CATEGORIES)), name

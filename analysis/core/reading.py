@@ -8,7 +8,7 @@ import pandas as pd
 
 from analysis.core.cleaning import OPTIONAL, REQUIRED, require_columns
 from annotation.errors import Refused
-from annotation.sheets import Header, find_header, open_text, plain_name, spellings, unguarded
+from annotation.sheets import Header, find_header, open_text, plain_name, refuse_stray_punctuation, spellings, unguarded
 from annotation.vocabulary import VERDICTS
 
 MOST_BYTES = 2_000_000_000
@@ -61,6 +61,8 @@ def read_answers(path: str | Path) -> pd.DataFrame:
     for name in answers.columns.drop("direction"):
         if answers[name].cat.categories.astype(str).str.startswith("'").any():
             answers[name] = answers[name].map(unguarded)
+    for name in ("model", "method", "category"):
+        refuse_stray_punctuation(answers[name].unique(), name, path.name)
     return answers
 
 
@@ -74,11 +76,13 @@ def _count_lines(path: Path, ending: bytes) -> int:
 
 def _refuse_swallowed_rows(path: Path, header: Header) -> None:
     """A comment may have several lines. But a stray quotation mark also makes one, out of the rows that follow it."""
-    verdict = header.names.index("verdict")
+    verdict, direction, task = map(header.names.index, ("verdict", "direction", "task"))
+
+    def is_answer(line: str) -> bool:
+        cells = [plain_name(cell) for cell in line.split(header.separator)] + [""] * len(header.names)
+        return cells[verdict] in _VERDICTS and cells[direction][:1].isdigit() and cells[task][:1].isdigit()
+
     with open_text(path) as file:
         for number, row in enumerate(csv.reader(file, delimiter=header.separator, skipinitialspace=True), 1):
-            inner = (line.split(header.separator) for cell in row if "\n" in cell for line in cell.split("\n")[1:])
-            if any(
-                len(cells) >= len(REQUIRED) and plain_name("".join(cells[verdict:][:1])) in _VERDICTS for cells in inner
-            ):
+            if any(is_answer(line) for cell in row if "\n" in cell for line in cell.split("\n")[1:]):
                 raise Refused(f"Row {number} of {path.name} opens a quotation mark that swallows the rows after it.")

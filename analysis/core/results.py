@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.core.agreement import measure_agreement
-from analysis.core.cleaning import VERDICTS, Ballots, code_answers
+from analysis.core.cleaning import VERDICTS, Ballots, category_order, code_answers
 from analysis.core.vote import PARTIAL, YES, count_votes, majority_verdicts, plurality_shares
 from analysis.inference import fisher_exact, holm, wilson_interval
 from annotation import vocabulary
@@ -65,11 +65,11 @@ class Results:
 
     @cached_property
     def categories(self) -> list[str]:
-        """Those that were chosen, and all of the paper's four where a round has no others."""
-        chosen = self.ballots.categories
-        if set(chosen) <= {*CATEGORY_HINTS, CUSTOM}:
-            return [*CATEGORY_HINTS, *([CUSTOM] if CUSTOM in chosen else [])]
-        return chosen
+        """Those that were offered or chosen. Answers that name only the paper's are taken to have had all four."""
+        chosen, offered = set(self.ballots.categories), self.ballots.offered
+        if not offered and chosen <= {*CATEGORY_HINTS, CUSTOM}:
+            offered = list(CATEGORY_HINTS)
+        return sorted(chosen.union(offered), key=category_order)
 
     @cached_property
     def category_shares(self) -> np.ndarray:

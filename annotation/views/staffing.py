@@ -8,7 +8,7 @@ from django.utils.http import content_disposition_header
 
 from annotation.access import admin_page, user_of
 from annotation.errors import Refused
-from annotation.links import crowd_link, personal_link
+from annotation.links import crowd_link, invited, personal_link
 from annotation.models import Annotator, Round
 from annotation.people import name_panel
 from annotation.progress import panel_progress, round_progress
@@ -56,8 +56,7 @@ def person(request: HttpRequest, round: Round, number: int) -> HttpResponse:
 @admin_page
 def links(request: HttpRequest, round: Round) -> StreamingHttpResponse:
     require_real(round)
-    people = round.annotators.filter(revoked=False, seat__isnull=False).order_by("number")
-    rows = [(person.pseudonym, person.name, person.email, personal_link(person)) for person in people]
+    rows = [(person.pseudonym, person.name, person.email, personal_link(person)) for person in invited(round)]
     headers = {"Content-Disposition": content_disposition_header(True, f"{round.name}-links.csv") or ""}
     chunks = csv_chunks(("annotator", "name", "email", "link"), rows)
     return StreamingHttpResponse(chunks, content_type="text/csv; charset=utf-8", headers=headers)

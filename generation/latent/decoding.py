@@ -43,21 +43,20 @@ def decode_batch(
     cache[:, :, :slots] = memory.permute(0, 3, 1, 2, 4)[:, None]
     written = torch.full((count, max_tokens), architecture.end_token, device=latents.device)
     rows = torch.arange(count, device=latents.device)
-    tokens = torch.full_like(rows, architecture.start_token)
+    tokens, alive = torch.full_like(rows, architecture.start_token), torch.ones_like(rows, dtype=torch.bool)
 
     for step in range(max_tokens):
         seen = cache[:, :, : slots + step + 1, : len(rows)]
         embedded = functional.embedding(tokens, network.decoder_tokens)[:, None] + added[rows]
         states = network.decoder(embedded, slots + step, [_attend_to(layer) for layer in seen])
         logits = output(states[:, 0])
-        ended = tokens == architecture.end_token
         if top_p is None:
             tokens = _likeliest(logits.unflatten(1, group_shape(architecture.decoder.vocabulary)))
         else:
             probabilities = torch.softmax(logits, dim=1, out=logits)
             grouped = probabilities.unflatten(1, group_shape(architecture.decoder.vocabulary))
             tokens = sample_nucleus(grouped, top_p, keys[rows], step)
-        written[rows, step] = tokens.masked_fill_(ended, architecture.end_token)
+        written[rows, step] = tokens.masked_fill_(~alive, architecture.end_token)
 
         # Live rows from the end of the batch take the places of finished ones.
         alive = tokens != architecture.end_token
@@ -69,7 +68,7 @@ def decode_batch(
             holes = (~alive[:kept]).nonzero()[: len(movers), 0]
             seen[:, :, :, holes] = seen[:, :, :, movers]
             rows[holes], tokens[holes] = rows[movers], tokens[movers]
-            rows, tokens = rows[:kept], tokens[:kept]
+            rows, tokens, alive = rows[:kept], tokens[:kept], tokens[:kept] != architecture.end_token
     return [[token for token in row if token != architecture.end_token] for row in written.tolist()]
 
 

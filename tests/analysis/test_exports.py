@@ -5,29 +5,33 @@ import re
 import subprocess
 import tomllib
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 from html import unescape
 
 import openpyxl
 import pytest
 from django.core.management import CommandError, call_command
+from django.db import connection
 from hypothesis import given
 from hypothesis import strategies as st
 
 from analysis.exports import Export
 from analysis.formats.latex import latex_text
 from annotation import panel, people
+from annotation.models import Answer
 from annotation.rounds import edit_wording, open_round
 from annotation.rules import Wording
 from annotation.sheets import csv_chunks, unguarded
 from annotation.simulation import simulate
 from annotation.vocabulary import Judgement
 from generation.inputs.study import Study
-from tests.support.rounds import answer_all, answer_next, generated_round, person, ready_round, staff_api
+from tests.support.rounds import answer_all, answer_next, generated_round, opened_round, person, ready_round, staff_api
 from tests.support.servers import program
 from tests.support.tasks import task_lines
 
 pytestmark = pytest.mark.django_db
 HOSTILE = ("=cmd|' /C calc'!A0", r"[β] 100% $x_1^2$ & \end{document} ~#<b>中é😀")
+COMMENT = "=1+1\n<script>x</script>\nthe, a, two, some, many, no, not"
 
 
 @pytest.fixture
@@ -36,10 +40,10 @@ def round():
     round = ready_round(
         [*task_lines(models=HOSTILE, methods=("pca", "{=1+1}", "Coordinate-Low")), no_effect], stop="settled"
     )
-    edit_wording(round, Wording(instruction="Ours.", categories=["-Tense", "insert_word"]), actor="test")
+    edit_wording(round, Wording(instruction="Ours.", categories=["-Tense", "insert_word", "Mood"]), actor="test")
     open_round(round, actor="test")
     people.rename(person(round), "Ada Okafor", "ada@example.org")
-    answer_next(person(round, 1), Judgement("partial", "custom", "@mood", "other", "=1+1\n<script>x</script>"))
+    answer_next(person(round, 1), Judgement("partial", "custom", "@mood", "other", COMMENT))
     answer_next(person(round, 2))
     panel.exclude(person(round, 2), "+careless", actor="test")
     answer_all(round, Judgement("yes", "-Tense"))
@@ -66,7 +70,34 @@ def test_the_bundles_answers_alone_give_the_rounds_tables(round, simulated, tmp_
         assert of_round.encode() == (tmp_path / f"out/tables.{ending}").read_bytes()
     tables = json.loads((tmp_path / "out/tables.json").read_text())
     assert (tables["simulated"], tables["stop"], tables["directions_no_effect"]) == (simulated, "settled", 1)
-    assert "-Tense" in {row["category"] for row in tables["table2"]}
+    assert {row["category"] for row in tables["table2"]} - {"custom"} == {"-Tense", "insert_word", "Mood"}
+
+
+@pytest.mark.django_db(transaction=True)
+def test_an_answer_given_during_an_export_is_in_none_of_its_files(tmp_path, monkeypatch):
+    round = opened_round()
+    answer_next(person(round))
+
+    def answer_meanwhile(export):
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(lambda: (answer_next(person(round, 2)), connection.close())).result()
+        return []
+
+    monkeypatch.setattr(Export, "_exclusions", answer_meanwhile)
+    monkeypatch.setattr(Export, "_directions", answer_meanwhile)
+    Export(round).write(tmp_path)
+    assert Answer.objects.count() == 3
+    assert json.loads((tmp_path / "tables.json").read_text())["answers"] == 1
+    assert (tmp_path / "answers.csv").read_text().count("annotator-") == 1
+
+
+def test_a_dry_run_is_made_again_once_the_wording_has_changed():
+    round = ready_round()
+    first = simulate(round, actor="test")
+    edit_wording(round, Wording(categories=["Tense"]), actor="test")
+    second = simulate(round, actor="test")
+    assert (first.name, second.name, second.category_names) == ("trial-simulated", "trial-simulated-2", ["Tense"])
+    assert simulate(round, actor="test") == second
 
 
 def test_every_export_of_a_dry_run_is_marked(round):

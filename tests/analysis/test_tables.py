@@ -164,3 +164,16 @@ def test_a_dataframe_from_pandas_gives_the_same_tables(results_of, tmp_path):
 def test_a_faulty_file_is_refused_by_row_and_value(results_of, saved, message):
     with pytest.raises(Refused, match=message):
         results_of(saved)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (CLEAN.replace("m,pca,1,3", "m,PCA.,1,3"), "both 'pca' and 'PCA.' as a method"),
+        (CLEAN.replace("custom_category", "offered_categories"), "Row 7: the offered_categories 'tense' is not a JSON"),
+    ],
+    ids=range(2),
+)
+def test_names_that_may_be_slips_are_not_guessed_at(results_of, text, message):
+    with pytest.raises(Refused, match=message):
+        results_of(text)

@@ -71,6 +71,27 @@ def test_exclusion_is_logged_offers_the_tasks_again_and_can_be_undone_without_su
     assert_dealing_rules_hold(round)
 
 
+def test_a_readmitted_persons_answers_count_again_when_their_replacement_is_excluded():
+    round = opened_round()
+    answer_all(round)
+    panel.exclude(person(round), "too fast", **BY)
+    newcomer = panel.add_newcomer(round, **BY)
+    answer_all(round, YES)
+    panel.readmit(person(round), **BY)
+    panel.exclude(newcomer, "careless", **BY)
+    assert (round_progress(round).waiting, person(round).answers.filter(excluded=False).count()) == (0, 4)
+    assert_dealing_rules_hold(round)
+
+
+@pytest.mark.parametrize(("practice", "state"), [(True, "open"), (False, "released")])
+def test_a_participant_who_lost_their_seat_gets_another_only_if_they_have_judged_no_direction(practice, state):
+    round = opened_round(crowd={"completion_code": "C0DE"}, practice=practice)
+    first = claim_seat(round, "p1")
+    answer_next(first)
+    panel.release(first, **BY)
+    assert standing_of(claim_seat(round, "p1")).state == state
+
+
 @pytest.mark.parametrize("seed", range(8))
 def test_whatever_happens_to_the_panel_the_rules_hold_and_the_round_can_be_finished(seed):
     chance = random.Random(seed)

@@ -181,9 +181,10 @@ def test_faulty_vectors_are_named(tmp_path, vectors, message):
         ({"task": 1.0, "direction": "1"}, "line 3: task 1 of zebra, pca, direction 1 is there twice"),
         ({"no_effect": True, "sentences": None}, "line 3: a no_effect direction has one line"),
         ({"model": "Zebra"}, "spelt in two ways"),
+        ({"method": "pca."}, "both 'pca' and 'pca.' as a method"),
         ("{", "line 3: not a JSON object"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_an_import_with_a_bad_line_is_refused_whole(tmp_path, change, message):
     first, second = list(task_lines())[:2]

@@ -44,7 +44,6 @@ def _tasks(round: Round) -> list[str]:
     if not facts:
         return [opening, "The tasks were made elsewhere and imported; each showed five sentences at five levels."]
     decoding = f"nucleus sampling (p = {study['top_p']})" if study["decoding"] == "nucleus" else "greedy decoding"
-    encoded = ", ".join(f"{model['sentences']:,} for {name}" for name, model in sorted(facts.items()))
     magnitudes = "; ".join(
         f"{name}: "
         + ", ".join(f"{method_label(method)} {m['m']:.3g}" for method, m in sorted(model["magnitudes"].items()))
@@ -52,13 +51,18 @@ def _tasks(round: Round) -> list[str]:
     )
     return [
         opening,
-        f"We encoded sentences from each model's corpus ({encoded}), and took {study['directions']} unit directions "
+        f"From each model's corpus we encoded {_encoded(round)}, and took {study['directions']} unit directions "
         f"by each method ({', '.join(map(method_label, study['methods']))}), with the seed {study['seed']}.",
         f"We moved the posterior means of {study['sentences']} sentences by −m, −m/2, 0, m/2 and m "
         f"along each direction (m was, for {magnitudes}), and decoded them by {decoding}.",
         "A sentence was dropped for a direction when three of its versions were identical.",
         f"Each direction got {study['tasks_per_direction']} tasks of five surviving sentences.",
     ]
+
+
+def _encoded(round: Round) -> str:
+    facts = sorted(round.provenance["models"].items())
+    return ", ".join(f"{model['sentences']:,} sentences for {name}" for name, model in facts)
 
 
 def _panel(round: Round, status: dict[str, Any]) -> list[str]:
@@ -99,6 +103,10 @@ def departures(round: Round, status: dict[str, Any]) -> list[str]:
         (rules.crowd, "Annotators came from a crowd platform; the paper's had a background in machine learning."),
         ("practice" in known, f"Annotators first did {known.count('practice')} practice tasks with feedback."),
         ("check" in known, f"Attention checks ({known.count('check')} for each annotator) are not in the tables."),
+        (
+            status["annotators"] > rules.annotators,
+            f"Seats changed hands, so {status['annotators']} people answered in {rules.annotators} seats.",
+        ),
         (excluded, f"Annotators excluded, with their answers: {excluded} (exclusions.csv)."),
         (status["directions_with_a_repeated_annotator"], "Some directions were judged more than once by one person."),
         (True, "The paper gives no rule for ties or for counting categories; ours are as above."),
@@ -118,7 +126,7 @@ def _generation_departures(round: Round) -> list[str]:
         (set(study["methods"]) != set(PAPER_MAGNITUDES), "The methods were not the paper's three."),
         (
             any(model["sentences"] != 50_000 for model in facts.values()),
-            "The paper encoded 50,000 sentences for each model.",
+            f"We encoded {_encoded(round)}; the paper, 50,000 for each model.",
         ),
         (
             any(m["automatic"] for _, m in chosen),

@@ -76,6 +76,8 @@ def share_free_tasks(round: Round, *, actor: str) -> str:
         for taker, assignments in given.items():
             Assignment.objects.filter(pk__in=assignments).update(seat=taker)
         outcome = f"Shared {needed - stuck} tasks among {len(set(takers[:needed]) - {None})} people."
+        if stuck == needed:
+            outcome = "Nothing could be shared."
         if stuck:
             outcome += f" {stuck} need a newcomer, since everyone else has already had their directions."
         log(round, actor, outcome)

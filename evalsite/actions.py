@@ -39,7 +39,7 @@ class Order:
 
 def _newcomer(order: Order) -> str:
     person = panel.add_newcomer(order.round, actor=order.actor, name=order.name, email=order.email or "")
-    return f"{person.name} has the free seat. Their link: {personal_link(person)}"
+    return f"{person.name} has the free seat, and has not been sent anything yet. Their link: {personal_link(person)}"
 
 
 def _rename(order: Order) -> None:

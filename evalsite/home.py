@@ -14,6 +14,8 @@ SECRET_FILE = "secret-key"
 def make_home() -> Path:
     home = Path(os.environ.get("LATENTJURY_HOME") or user_data_path("latentjury")).expanduser().resolve()
     home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    for folder in ("models", "corpora"):  # for an admin to find and fill
+        (home / folder).mkdir(exist_ok=True)
     return home
 
 

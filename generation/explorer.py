@@ -15,7 +15,9 @@ POLL_SECONDS = 0.01
 
 class NoWorker(Conflict):
     def __init__(self) -> None:
-        super().__init__("No worker is running, so nothing can be decoded. Start one with `latentjury worker`.")
+        super().__init__(
+            "No worker is running, so nothing can be decoded. Start one on the server with: latentjury worker"
+        )
 
 
 def find_direction(round: Round, model: str, method: str, number: int) -> Direction:

@@ -10,6 +10,7 @@ from django.db.models import Case, F, Q, QuerySet, When
 from django.db.models.functions import Now
 from django.utils.module_loading import import_string
 
+from annotation.rounds import log
 from generation.models import Job, Worker
 
 logger = logging.getLogger(__name__)
@@ -56,7 +57,10 @@ def update_claimed(job: Job, **fields: Any) -> bool:
 def record_failure(job: Job, cause: str, *, final: bool = False) -> None:
     gives_up = final or job.failures + 1 >= MOST_FAILURES
     state = State.FAILED if gives_up else State.QUEUED
-    update_claimed(job, state=state, failures=F("failures") + 1, error=cause.replace("\0", "")[:2000])
+    with transaction.atomic():
+        recorded = update_claimed(job, state=state, failures=F("failures") + 1, error=cause.replace("\0", "")[:2000])
+        if recorded and gives_up and job.kind != Job.Kind.EXPLORE:
+            log(job.round, "a worker", f"Gave up on {job.title}.")
 
 
 def _silent() -> Q:

@@ -8,11 +8,11 @@ from django.db.models import Avg, Count, Min, Q, Sum
 from annotation.models import Round
 from annotation.vocabulary import method_order
 from generation.creating import generation_jobs
+from generation.inputs.recipe import POOR_RECONSTRUCTION
 from generation.jobs import living_workers
 from generation.models import Job
 
 State = Job.State
-POOR_RECONSTRUCTION = 0.2
 MANY_DEGENERATE = 0.25
 
 
@@ -52,8 +52,8 @@ class Review:
 def review(round: Round) -> Review:
     facts = round.provenance.get("models", {})
     warnings = [
-        f"{name} reconstructs only {model['reconstructed']:.0%} of its sentences, so its middle versions are often "
-        "not the corpus's own. Read some of its tasks."
+        f"{name} reconstructs only {model['reconstructed']:.0%} of its sentences, so its text may be garbled even "
+        "at level 0. Read some of its tasks before you open the round."
         for name, model in sorted(facts.items())
         if model["reconstructed"] < POOR_RECONSTRUCTION
     ]
@@ -74,6 +74,11 @@ def review(round: Round) -> Review:
         cell["filtered"] = 1 - cell["sentences_kept"] / cell["sentences_tried"] if cell["sentences_tried"] else None
         if cell["magnitude"] and not cell["magnitude"]["reached"]:
             warnings.append(f"{name}: even the largest magnitude changed fewer than three quarters of the sentences.")
+        if cell["magnitude"] and cell["magnitude"].get("lowest"):
+            warnings.append(
+                f"{name}: even the smallest magnitude changed three quarters of the sentences, "
+                "so it may show more change than other methods."
+            )
         if (cell["degenerate_share"] or 0) > MANY_DEGENERATE:
             warnings.append(f"{name}: {cell['degenerate_share']:.0%} of the shifted versions are degenerate.")
         if cell["without_effect"]:

@@ -168,7 +168,7 @@ def _prepare(bench: Bench) -> Store:
 
 
 def _calibrate(bench: Bench, method: str) -> Store:
-    given, reached = bench.study.magnitude_of(bench.entry, method), True
+    given, reached, lowest = bench.study.magnitude_of(bench.entry, method), True, False
     if isinstance(given, int | float):
         magnitude = float(given)
     else:
@@ -176,10 +176,16 @@ def _calibrate(bench: Bench, method: str) -> Store:
         hidden = range(len(pool.middles) - bench.study.hidden_sentences, len(pool.middles))
         vectors = _matrix([direction.vector for direction in bench.directions(method, 1, bench.study.directions)])
         magnitude, reached = shifting.choose_magnitude(bench.decode, pool, hidden, vectors, spread)
+        lowest = magnitude == shifting.LADDER[0] * spread
 
     def store(record: dict[str, Any]) -> None:
         bench.round.directions.filter(model=bench.entry.name, method=method).update(magnitude=magnitude)
-        record["magnitudes"][method] = {"m": magnitude, "automatic": given == "auto", "reached": reached}
+        record["magnitudes"][method] = {
+            "m": magnitude,
+            "automatic": given == "auto",
+            "reached": reached,
+            "lowest": lowest,
+        }
 
     return store
 

@@ -1,13 +1,20 @@
 """Tables for booktabs that compile under any engine, with no other package, whatever the names hold."""
 
 import unicodedata
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import product
+from operator import itemgetter
+from textwrap import fill
 
 from analysis.core import Results
 from analysis.formats import statements
 from analysis.formats.layout import Cell, Table, all_tables
 
-# A float cannot break across pages, so a longer table continues in another.
-ROWS_PER_FLOAT = 40
+# A float cannot break across pages, so a longer or wider table continues in another.
+LINES_PER_FLOAT = 38
+# Widths in characters of a plain article at \small, with room for wide letters.
+PAGE_CHARACTERS, COLUMN_GAP = 75, 2
 FLOATS_PER_FLUSH = 15
 SPECIAL = {
     **{character: f"\\{character}" for character in "#$%&_{}"},
@@ -64,49 +71,73 @@ def latex_text(text: str) -> str:
 
 def as_latex(results: Results) -> str:
     floats = [
-        _float(table, start, statements.warnings(results.status))
+        _float(part, statements.warnings(results.status), continued=place > 0)
         for table in all_tables(results)
-        for start in range(0, max(1, len(table.rows)), ROWS_PER_FLOAT)
+        for place, part in enumerate(_parts(table))
     ]
     for place in range(FLOATS_PER_FLUSH - 1, len(floats) - 1, FLOATS_PER_FLUSH):
         floats[place] += "\n\\clearpage"  # LaTeX can hold only so many floats at once
     return "% Needs \\usepackage{booktabs}\n\n" + "\n\n".join(floats) + "\n"
 
 
-def _float(table: Table, start: int, warnings: list[str]) -> str:
+def _parts(table: Table) -> Iterator[Table]:
+    """Pieces that fit a page. Each repeats the columns that name its rows."""
+    header = [_heading(name) if len(table.header) > 4 else name for name in table.header]
+    rows = [[_broken(cell, tall=table.label_columns == 1) for cell in row] for row in table.rows]
+    texts = [header, *([f"{cell.text}{cell.detail}" for cell in row] for row in rows)]
+    widths = [COLUMN_GAP + max(map(len, "\n".join(column).split("\n"))) for column in zip(*texts, strict=True)]
+    room = LINES_PER_FLOAT - min(len(" ".join(table.notes)) // PAGE_CHARACTERS, LINES_PER_FLOAT // 2)
+    step = room // max((text.count("\n") + 1 for row in texts[1:] for text in row), default=1) or 1
+    names = list(range(table.label_columns))
+    groups = [[*names]]
+    for place in range(len(names), len(widths)):
+        if groups[-1] != names and sum(widths[column] for column in (*groups[-1], place)) > PAGE_CHARACTERS:
+            groups.append([*names])
+        groups[-1].append(place)
+    for columns, start in product(groups, range(0, max(1, len(rows)), step)):
+        chosen = itemgetter(*columns)
+        yield replace(
+            table, header=list(chosen(header)), rows=[list(chosen(row)) for row in rows[start : start + step]]
+        )
+
+
+def _heading(name: str) -> str:
+    return fill(name, 10, break_long_words=False, break_on_hyphens=False)
+
+
+def _broken(cell: Cell, *, tall: bool) -> Cell:
+    """With line breaks: in a comparison, and in a table with many columns of figures, above counts and intervals."""
+    detail = cell.detail and ("\n" + cell.detail.replace(" ", "\n", 1) if tall else f" {cell.detail}")
+    return Cell(cell.text.replace(" against ", "\nagainst "), detail)
+
+
+def _float(table: Table, warnings: list[str], *, continued: bool) -> str:
     # LaTeX numbers tables itself.
-    title = table.title.split(". ", 1)[-1] + (", continued" if start else "")
+    title = table.title.split(". ", 1)[-1] + (", continued" if continued else "")
     short, caption = latex_text(title), latex_text(" ".join([f"{title}.", *warnings, *table.notes][:12]))
     alignment = "l" * table.label_columns + "c" * (len(table.header) - table.label_columns)
     return "\n".join(
         [
             r"\begin{table}[htbp]",
-            r"\centering\small",
+            r"\centering\small\setlength{\tabcolsep}{4pt}",
             r"\begin{tabular}{" + alignment + "}",
             r"\toprule",
-            " & ".join(_heading(name, len(table.header)) for name in table.header) + r" \\",
+            " & ".join(map(_cell, map(Cell, table.header), alignment)) + r" \\",
             r"\midrule",
-            *(" & ".join(map(_cell, row)) + r" \\" for row in table.rows[start : start + ROWS_PER_FLOAT]),
+            *(" & ".join(map(_cell, row, alignment)) + r" \\" for row in table.rows),
             r"\bottomrule",
             r"\end{tabular}",
             f"\\caption[{short}]{{{caption}}}",
-            *([] if start else [f"\\label{{tab:{table.key.replace('_', '-')}}}"]),
+            *([] if continued else [f"\\label{{tab:{table.key.replace('_', '-')}}}"]),
             r"\end{table}",
         ]
     )
 
 
-def _stacked(lines: list[str]) -> str:
-    return r"\begin{tabular}[t]{@{}c@{}}" + r"\\".join(lines) + r"\end{tabular}"
-
-
-def _heading(name: str, columns: int) -> str:
-    """Headings of a wide table take two lines, so that it fits an ordinary page."""
-    lines = name.rsplit(" ", 1) if columns > 4 else [name]
-    return _stacked([latex_text(line) for line in lines]) if len(lines) > 1 else latex_text(name)
-
-
-def _cell(cell: Cell) -> str:
-    counts, _, interval = cell.detail.partition(" ")
-    first = latex_text(cell.text) + (f" {{\\scriptsize {counts}}}" if counts else "")
-    return _stacked([first, f"{{\\scriptsize {interval}}}"]) if interval else first
+def _cell(cell: Cell, alignment: str) -> str:
+    lines = [latex_text(line) for line in cell.text.split("\n")]
+    beside, *below = (f"{{\\scriptsize{{}}{line}}}" if line else "" for line in cell.detail.split("\n"))
+    lines = [*lines[:-1], lines[-1] + beside, *below]
+    if len(lines) == 1:
+        return lines[0]
+    return rf"\begin{{tabular}}[t]{{@{{}}{alignment}@{{}}}}" + r"\\".join(lines) + r"\end{tabular}"

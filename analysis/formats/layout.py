@@ -59,7 +59,7 @@ def all_tables(results: Results) -> list[Table]:
 
 
 def _number(value: float | None) -> str:
-    return NOTHING if value is None or pd.isna(value) else f"{value:.2f}"
+    return NOTHING if value is None or pd.isna(value) else f"{value:z.2f}"
 
 
 def _share(row: dict[Any, Any], **selects: Any) -> Cell:
@@ -176,5 +176,6 @@ def _robustness(results: Results) -> Table:
         (row["method"], row["model"]): Cell(f"{_number(row['low'])} to {_number(row['high'])}")
         for row in results.robustness.dropna().to_dict("records")
     }
-    title = f"Table 1 with each annotator left out in turn ({COUNTED[results.yes_only_leads]})"
-    return Table("robustness", title, ["Method", *results.models], _by_method(results, cells, results.models), 1, [])
+    title = f"Interpretable directions with each annotator left out in turn ({COUNTED[results.yes_only_leads]})"
+    notes = ["One vote fewer can make a tie, which goes to the cautious side, so the ranges lean downward."]
+    return Table("robustness", title, ["Method", *results.models], _by_method(results, cells, results.models), 1, notes)

@@ -1,7 +1,10 @@
 """What all commands share: one clear message on failure, a migrated database, and progress on standard error."""
 
 import fcntl
-from typing import TYPE_CHECKING, Any
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
 
 from django.conf import settings
 from django.core.management import call_command
@@ -10,9 +13,6 @@ from django.db import OperationalError, connection
 from django.db.migrations.executor import MigrationExecutor
 
 from annotation.errors import Refused
-
-if TYPE_CHECKING:
-    from rich.progress import Progress
 
 ACTOR = "the command line"
 
@@ -50,11 +50,22 @@ def migrate_if_needed() -> None:
             call_command("migrate", verbosity=0)
 
 
-def progress_bar() -> "Progress":
+@contextmanager
+def progress_bar(title: str) -> Iterator[Callable[[float, str], None]]:
+    """Yields a function that takes the share done and what is happening. A log file gets a line for each tenth."""
     from rich import progress
     from rich.console import Console
 
+    console, told = Console(stderr=True), -1
     columns = (progress.BarColumn(), progress.TaskProgressColumn(), progress.TimeElapsedColumn())
-    return progress.Progress(
-        *columns, progress.TextColumn("{task.description}", markup=False), console=Console(stderr=True)
-    )
+    with progress.Progress(*columns, progress.TextColumn("{task.description}", markup=False), console=console) as bar:
+        row = bar.add_task("starting", total=1)
+
+        def show(share: float, activity: str) -> None:
+            nonlocal told
+            bar.update(row, completed=share, description=activity)
+            if not console.is_terminal and told < int(10 * share):
+                told = int(10 * share)
+                print(f"{title}: {share:.0%}", file=sys.stderr)
+
+        yield show

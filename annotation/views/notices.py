@@ -1,3 +1,4 @@
+from django.conf import settings
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.middleware.csrf import get_token
 from django.template.loader import render_to_string
@@ -14,7 +15,11 @@ def notice(request: HttpRequest, title: str, text: str, status: int) -> HttpResp
     """A failure, told without touching the database. An answer that was being sent is kept for another try."""
     if wants_fragment(request) or request.path.startswith("/api/"):
         return JsonResponse({"detail": f"{title}. {text}"}, status=status)
-    context: dict[str, object] = {"title": title, "text": text}
+    context: dict[str, object] = {
+        "title": title,
+        "text": text,
+        "staff": settings.SESSION_COOKIE_NAME in request.COOKIES,
+    }
     if request.method == "POST" and request.path.startswith("/judge/") and status in (403, 500, 503):
         unsent = {field: request.POST.get(field, "") for field in (*JUDGEMENT_FIELDS, "revision")}
         unsent |= {field: request.POST.get(field, "") for field in ("annotator", "practice") if field in request.POST}

@@ -5,6 +5,9 @@ from typing import Any
 
 from annotation.errors import Refused
 
+# A model that gives back fewer of its sentences than this gets a warning, after training and in a round's review.
+POOR_RECONSTRUCTION = 0.2
+
 
 def _option(default: Any, help_text: str, kind: type, least: float | None = None) -> Any:
     return field(default=default, metadata={"help": help_text, "type": kind, "least": least})

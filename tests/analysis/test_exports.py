@@ -23,7 +23,7 @@ from annotation.rounds import edit_wording, open_round
 from annotation.rules import Wording
 from annotation.sheets import csv_chunks, unguarded
 from annotation.simulation import simulate
-from annotation.vocabulary import Judgement
+from annotation.vocabulary import CATEGORY_HINTS, Judgement
 from generation.inputs.study import Study
 from tests.support.rounds import answer_all, answer_next, generated_round, opened_round, person, ready_round, staff_api
 from tests.support.servers import program
@@ -159,6 +159,23 @@ def test_the_latex_and_a_figure_compile_whatever_the_names_contain(round, tmp_pa
     for _ in range(2):
         done = subprocess.run([pdflatex, "-halt-on-error", "paper.tex"], cwd=tmp_path, capture_output=True, input=b"")
         assert done.returncode == 0, done.stdout[-1500:]
+
+
+@pytest.mark.parametrize(("models", "own"), [(3, 0), (3, 1), (9, 4)])
+def test_the_latex_fits_the_page_of_a_plain_article(tmp_path, models, own):
+    names = ["captions-small-latent", *(f"snli_beta{number}" for number in range(1, models))]
+    categories = [*CATEGORY_HINTS, *["Tense", "Mood of the verb", "Negation", "Word order"][:own]]
+    lines = task_lines(models=names, methods=("random", "coordinate", "pca"), directions=12)
+    round = simulate(ready_round(lines, categories=categories), actor="test")
+    Answer.objects.filter(verdict="yes", task__direction__number=1).update(category="custom")
+    Export(round).write(tmp_path, ["tables.tex"])
+    (tmp_path / "paper.tex").write_text(
+        r"\documentclass{article}\usepackage{booktabs}\begin{document}\input{tables}\end{document}"
+    )
+    command = [program("pdflatex"), "-halt-on-error", "paper"]
+    log = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stdout
+    assert re.findall(r"Overfull.*|Float too large.*", log) == []
+    assert ("continued" in (tmp_path / "tables.tex").read_text().split("tab:table3")[0]) == (own > 0)
 
 
 def test_exporting_spares_files_that_are_not_its_own(round, tmp_path):

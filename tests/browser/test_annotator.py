@@ -32,6 +32,18 @@ def overflow(page):
     return page.evaluate("[document.body.scrollWidth - innerWidth, document.body.scrollHeight - innerHeight]")
 
 
+def test_arrows_scroll_after_a_choice_and_change_it_only_after_tabbing(new_page):
+    page = start(new_page(height=500), opened_round())
+    for choose in (lambda: page.keyboard.press("3"), page.get_by_role("radio", name="No").click):
+        choose()
+        before = page.evaluate("scrollY")
+        page.keyboard.press("ArrowDown")
+        assert (page.locator("[name=verdict]:checked").input_value(), page.evaluate("scrollY")) == ("no", before + 40)
+        for key in ("Tab", "Shift+Tab", "ArrowDown"):
+            page.keyboard.press(key)
+        assert page.locator("[name=verdict]:checked").input_value() == "not_coherent"
+
+
 def test_a_whole_queue_by_keyboard(new_page):
     page = new_page()
     page.goto(personal_link(person(opened_round())))

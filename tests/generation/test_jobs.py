@@ -61,6 +61,15 @@ def test_a_direction_that_changes_nothing_has_no_tasks_and_stays_in_the_denomina
     assert "2 directions have no tasks" in " ".join(review(round).warnings)
 
 
+@pytest.mark.parametrize(("rung", "warning"), [(0.001, "even the largest"), (30, "even the smallest")])
+def test_a_magnitude_at_either_end_of_the_ladder_is_pointed_out(monkeypatch, rung, warning):
+    monkeypatch.setattr("generation.latent.shifting.LADDER", (rung, 2 * rung))
+    warnings = review(generated_round(magnitude="auto", methods=["pca"], directions=1)).warnings
+    assert [found[len("zebra, pca: ") :].partition(" magnitude")[0] for found in warnings if "even the" in found] == [
+        warning
+    ]
+
+
 def test_own_vectors_are_judged_beside_pca(tmp_path):
     pca = generated_round(methods=["pca"], decoding="greedy")
     np.save(tmp_path / "v.npy", [3 * np.frombuffer(found.vector, "<f4") for found in pca.directions.order_by("number")])
@@ -96,6 +105,8 @@ def test_a_job_that_always_crashes_fails_with_its_cause_and_other_rounds_go_on(a
     assert generated_round().state == "ready"
     assert doomed.jobs.get(state="failed").attempt == 3
     assert "zebra: encoding the corpus: ZeroDivisionError: division by zero" in admin.get("/rounds/doomed/").text
+    assert '<span class="badge failed">' in admin.get("/rounds/doomed/").text
+    assert doomed.events.latest("pk").text == "Gave up on zebra: encoding the corpus."
     monkeypatch.undo()
     admin.post("/rounds/doomed/actions/retry/")
     run_waiting_jobs()

@@ -3,6 +3,7 @@
 
 const page = document.getElementById("page");
 const SEND_TIMEOUT_MS = 20000;
+const SCROLL_PIXELS = 40;
 const DRAFT_FIELDS = ["verdict", "category", "custom_category", "reason", "comment"];
 const answerForm = () => document.getElementById("answer");
 const draftName = (form) => `${form.getAttribute("action")}#${form.elements.revision.value}`;
@@ -72,6 +73,16 @@ document.addEventListener("input", (event) => {
   if (event.target.form && event.target.form === answerForm()) keepDraft(event.target.form);
 });
 
+// Arrows change the choice of a focused radio button. Someone who chose it by its key or by a click means to scroll.
+let arrowsScroll = false;
+document.addEventListener("pointerdown", () => (arrowsScroll = true));
+document.addEventListener("keydown", (event) => {
+  if (event.key === "Tab") arrowsScroll = false;
+  if (!arrowsScroll || event.altKey || event.target.type !== "radio" || !event.key.startsWith("Arrow")) return;
+  event.preventDefault();
+  scrollBy(0, { ArrowUp: -SCROLL_PIXELS, ArrowDown: SCROLL_PIXELS }[event.key] ?? 0);
+});
+
 document.addEventListener("keydown", (event) => {
   if (event.isComposing || event.altKey || ((event.ctrlKey || event.metaKey) && event.key !== "Enter")) return;
   const form = answerForm();
@@ -94,6 +105,7 @@ document.addEventListener("keydown", (event) => {
   event.preventDefault();
   target.click();
   target.focus();
+  arrowsScroll = true;
   if (target.name === "category" && target.value === "custom") form.elements.custom_category.focus();
   if (target.name === "reason" && target.value === "other") form.elements.comment.focus();
 });

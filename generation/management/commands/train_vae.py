@@ -1,4 +1,5 @@
 import json
+import sys
 from argparse import ArgumentParser
 from dataclasses import fields
 from pathlib import Path
@@ -7,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from annotation.errors import Refused
 from annotation.management import base
 from generation.inputs.corpora import Corpus, draw, find_corpus
-from generation.inputs.recipe import Recipe
+from generation.inputs.recipe import POOR_RECONSTRUCTION, Recipe
 
 if TYPE_CHECKING:
     from generation.latent.training.run import Figures
@@ -40,19 +41,25 @@ class Command(base.Command):
 
         from generation.latent.training.run import train
 
-        with base.progress_bar() as bar:
-            row = bar.add_task("starting", total=1)
+        with base.progress_bar("Training") as show:
 
             def report(share: float, loss: float, figures: "Figures | None") -> None:
-                bar.update(row, completed=share, description=f"loss {loss:.1f}")
+                show(share, f"loss {loss:.1f}")
                 if figures:
-                    bar.console.print(
+                    print(
                         f"{share:.0%} done. Validation: loss {figures.token_loss:.2f}, KL {figures.kl:.1f}, "
-                        f"{figures.reconstructed:.1%} reconstructed"
+                        f"{figures.reconstructed:.1%} reconstructed",
+                        file=sys.stderr,
                     )
 
             record = train(recipe, sentences, held_out, options["out"], report, options["device"])
         self.stdout.write(json.dumps(record, indent=2))
+        if (share := record["validation"]["reconstructed"]) < POOR_RECONSTRUCTION:
+            print(
+                f"Note: the model gives back only {share:.0%} of unseen sentences, so its text may be garbled. "
+                "Read what the reconstruct command makes of your sentences before you generate a round.",
+                file=sys.stderr,
+            )
 
 
 def _split(corpus: str, valid: str | None, column: str | None, seed: int) -> tuple[list[str], list[str]]:

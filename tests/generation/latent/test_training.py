@@ -1,4 +1,5 @@
 import json
+import re
 from dataclasses import replace
 
 import pytest
@@ -60,7 +61,9 @@ def test_the_command_fine_tunes_to_a_new_latent_size_within_a_time_budget(tmp_pa
     corpus.write_text("\n".join(SENTENCES))
     options = ["--from", "starter:captions", "--latent-size", "4", "--minutes", "0.005", "--batch-tokens", "64"]
     call_command("train_vae", corpus, "--out", tmp_path / "model", *options)
-    assert json.loads(capsys.readouterr().out)["validation"]["sentences"] == 4
+    printed = capsys.readouterr()
+    assert json.loads(printed.out)["validation"]["sentences"] == 4
+    assert re.search(r"(?s)Training: 100%.*gives back only 0% of unseen sentences", printed.err)
     assert load(tmp_path / "model").latent_size == 4
     with pytest.raises(CommandError, match="--beta must be from 0"):
         call_command("train_vae", corpus, "--out", tmp_path / "other", "--beta", "-1")

@@ -23,7 +23,6 @@ DOWNLOADS = (
     "directions.csv",
     "tasks.jsonl",
     "tables.xlsx",
-    "figure-table1.svg",
     "report.html",
     "bundle.zip",
 )
@@ -55,6 +54,7 @@ def measure_round(site, directions, annotators):
     site.run("add_user", "bench", "--role", "admin")
     commands = [
         ["--help"],
+        ["add_user", "bench", "--role", "admin"],
         ["import_round", "r", "tasks.jsonl", "--annotators", annotators],
         ["simulate", "r"],
         ["invite", "r"],
@@ -79,6 +79,8 @@ def measure_round(site, directions, annotators):
         *(f"/judge/r/{page}" for page in ("", "instruction/", "answers/", "back/")),
     ):
         found[path] = timed(annotator, path)
+    found["/judge/r/tasks/KEY/"] = timed(annotator, f"/judge/r/tasks/{task}/")
+    found["/join/SECRET/"] = timed(annotator, urlsplit(person["link"]).path)
     direction = re.search(r'href="(\d+/)"', admin.send("/rounds/r-simulated/directions/"))[1]
     pages = (
         "",
@@ -89,6 +91,7 @@ def measure_round(site, directions, annotators):
         "directions/",
         "directions/?sort=votes",
         f"directions/{direction}",
+        "exports/figure-table1.svg",
     )
     for path in (
         *("/", "/sign-in/", "/account/", "/new/", "/new/import/", "/rounds/r/panel/", "/rounds/r/links.csv"),
@@ -117,10 +120,13 @@ def measure_generation(site):
         "".join(versions[2] + "\n" for line in task_lines(directions=20) for versions in line["sentences"])
     )
     show("reconstruct, 1,000 lines", cost(site, "reconstruct", "starter:captions", "lines.txt"))
+    options = ["--from", "starter:captions", "--steps", 10, "--out", "tuned"]
+    show("train_vae, 10 steps", cost(site, "train_vae", "lines.txt", *options))
     site.serve()
     admin = admin_of(site)
     wait_until(lambda: json.loads(admin.send("/api/v1/rounds/starter/"))["generation"]["workers"])
-    show("/rounds/starter/", timed(admin, "/rounds/starter/"))
+    for path in ("/rounds/starter/", "/rounds/starter/copy/"):
+        show(path, timed(admin, path))
     questions = (
         urlencode({"direction": n, "sentence": "A man in a red shirt rides a bike down the road."})
         for n in range(1, 20)

@@ -42,9 +42,10 @@ def insert_rows(model: type[Model], names: Sequence[str], rows: Iterable[Sequenc
         return [field.get_db_prep_save(value, connection) for value in values] if needs_adapting else values
 
     table, *columns = map(connection.ops.quote_name, (model._meta.db_table, *(str(f.column) for f in given + others)))
-    remaining = iter(rows)
+    remaining, count = iter(rows), 0
     with connection.cursor() as cursor:
         while batch := list(islice(remaining, BATCH_ROWS)):
+            count += len(batch)
             values = [*zip(*batch, strict=True), *([field.get_default() for _ in batch] for field in others)]
             ready = zip(*map(stored, given + others, values), strict=True)
             if connection.vendor == "postgresql":
@@ -59,3 +60,6 @@ def insert_rows(model: type[Model], names: Sequence[str], rows: Iterable[Sequenc
                     f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({', '.join(['%s'] * len(columns))})",
                     list(ready),
                 )
+    if connection.vendor == "postgresql" and count > BATCH_ROWS:
+        # Prepared statements keep the plans that suited a small table until its statistics change.
+        transaction.on_commit(lambda: connection.cursor().execute(f"ANALYZE {table}"), robust=True)

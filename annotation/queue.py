@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 from django.conf import settings
 from django.db import connection, transaction
+from django.db.backends.utils import CursorWrapper
 
 from annotation.links import is_secret_of, key_in
 from annotation.models import Annotator, Round, Task
@@ -143,14 +144,24 @@ def _count_left(annotator: Annotator) -> int:
     )[0]
 
 
+def _cursor() -> CursorWrapper:
+    """Django's own sends PostgreSQL each statement as new text, and planning these takes longer than running them."""
+    cursor = connection.cursor()
+    if connection.vendor == "postgresql":
+        from psycopg import Cursor
+
+        cursor.cursor = Cursor(connection.connection)
+    return cursor
+
+
 def _fetch(statement: str, *values: Any) -> Any:
-    with connection.cursor() as cursor:
+    with _cursor() as cursor:
         cursor.execute(statement, values)
         return cursor.fetchone()
 
 
 def _run(statement: str, *values: Any) -> int:
-    with connection.cursor() as cursor:
+    with _cursor() as cursor:
         cursor.execute(statement, values)
         return cursor.rowcount
 

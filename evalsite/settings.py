@@ -52,7 +52,8 @@ _options_by_engine: dict[str, dict[str, Any]] = {
         "timeout": 60,
         "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
     },
-    "django.db.backends.postgresql": {"connect_timeout": 5},
+    # Only annotation/queue.py's statements can be prepared.
+    "django.db.backends.postgresql": {"connect_timeout": 5, "prepare_threshold": 2},
 }
 _options = _options_by_engine.get(DATABASES["default"].get("ENGINE", ""))
 if _options is None:

@@ -27,6 +27,7 @@ _loaded: dict[tuple[str, str, torch.device], tuple[Vae, int]] = {}
 def open_model(checkpoint: Checkpoint, precision: str | None, device: str | None) -> Vae:
     chosen = choose_device(device)
     key = checkpoint.content_hash(), precision or default_precision(chosen), chosen
+    _give_back_freed_memory()
     if key not in _loaded:
         size = sum(path.stat().st_size for path in checkpoint.weights)
         while _loaded and size + sum(held for _, held in _loaded.values()) > MOST_LOADED_BYTES:
@@ -61,7 +62,7 @@ def encode_cached(
 
 
 def _give_back_freed_memory() -> None:
-    """glibc keeps the holes that freed weights leave, which grow to half a gigabyte over three full-size models."""
+    """glibc keeps the holes that earlier jobs and models leave, which grow to half a gigabyte at full size."""
     if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
         trim(0)
 

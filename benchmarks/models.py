@@ -63,11 +63,13 @@ def compare_decoding(vae, gpt2, network, latents, streams):
     )
     show(f"ours, as a share of the matmul limit of {peak / 1e9:.0f} GFLOP/s", tokens * needed / taken / peak, "")
 
+    # A batch lasts as long as its longest sentence, so every size needs several batches.
+    sample = latents[torch.randperm(len(latents))[: 256 if gpt2.device.type == "cpu" else None]]
     for precision, dtype in PRECISIONS.items():
         gpt2.to(dtype)
         emulated = precision == "bfloat16" != ours.precision
-        for size in (8,) if emulated else (16, 32, 64) if gpt2.device.type == "cpu" else (64, 256, 1024):
-            batches = latents[torch.randperm(len(latents))[: size if emulated else max(size, 64)]].split(size)
+        for size in (8,) if emulated else (32, 64, 128) if gpt2.device.type == "cpu" else (64, 256, 1024):
+            batches = sample[: size if emulated else None].split(size)
             theirs = sum(
                 seconds(lambda z=z: generate(gpt2, network, z, do_sample=True, top_p=0.9, top_k=0)) for z in batches
             )

@@ -43,6 +43,8 @@ def _run_command() -> None:
     from django.core.management import execute_from_command_line
 
     os.environ["DJANGO_SETTINGS_MODULE"] = "evalsite.settings"
+    # By default torch's idle threads spin for so long that two workers on the same cores run ten times slower.
+    os.environ.setdefault("GOMP_SPINCOUNT", "2000")
     try:
         import evalsite.settings  # noqa: F401 - Django would swallow its errors, and call the command unknown
     except (ImproperlyConfigured, OSError) as error:

@@ -10,7 +10,7 @@ from typing import Any
 from django.db.models import Count
 
 from annotation.models import Annotator, Answer, Assignment, Round, Seat, Task
-from annotation.quality import known_task_ids
+from annotation.quality import check_task_ids
 from annotation.vocabulary import INTERPRETABLE, VERDICTS
 
 Status = Assignment.Status
@@ -106,7 +106,7 @@ def panel_progress(round: Round) -> list[PersonProgress]:
             people[holders[seat]].waiting = count
 
     answers = Answer.objects.filter(annotator__in=list(people))
-    checks = Answer.objects.filter(task__in=known_task_ids(round, Task.Kind.CHECK))
+    checks = Answer.objects.filter(task__in=check_task_ids(round))
     for person, verdict, expected in checks.values_list("annotator", "verdict", "task__expected"):
         if person in people:
             people[person].checks += 1

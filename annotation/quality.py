@@ -11,9 +11,9 @@ from annotation.vocabulary import LEVELS
 BUNDLED_PRACTICE = Path(__file__).with_name("practice.toml")
 
 
-def known_task_ids(round: Round, *kinds: str) -> list[int]:
+def check_task_ids(round: Round) -> list[int]:
     """Found among the few tasks without a direction, since a filter on the round would read all of its tasks."""
-    known = Task.objects.filter(direction=None, kind__in=kinds).values_list("pk", "round")
+    known = Task.objects.filter(direction=None, kind=Task.Kind.CHECK).values_list("pk", "round")
     return [pk for pk, owner in known if owner == round.pk]
 
 

@@ -29,8 +29,8 @@ def simulate(source: Round, *, actor: str) -> Round:
             return existing
     names = (f"{source.name[:64]}-simulated{f'-{number}' * (number > 1)}" for number in count(1))
     name = next(name for name in names if not Round.objects.filter(name=name).exists())
-    extras = ("crowd", "practice", "practice_tasks", "attention_checks", "check_tasks")
-    no_extras = {key: getattr(Rules(name=name), key) for key in extras}
+    extras = {"crowd", "practice", "practice_tasks", "attention_checks", "check_tasks"}
+    no_extras = Rules(name=name).model_dump(include=extras)
     with transaction.atomic():
         copy = add_round(
             source.rules.model_copy(update={"name": name, **no_extras}),

@@ -92,13 +92,16 @@ def restore(path: Path) -> int:
 def _load(archive: zipfile.ZipFile, model: type[Model], names: list[str]) -> None:
     fields = [model._meta.get_field(name) for name in names]
     encoded = [(place, field) for place, field in enumerate(fields) if isinstance(field, BinaryField | DateTimeField)]
+
+    def decoded(line: bytes) -> list[Any]:
+        row = json.loads(line)
+        for place, field in encoded:
+            row[place] = field.to_python(row[place])
+        return row
+
     model._default_manager.all().delete()  # a worker may already have signed in
     with archive.open(f"{model._meta.label_lower}.jsonl") as file:
-        while rows := [json.loads(line) for line in islice(file, BATCH_ROWS)]:
-            for row in rows:
-                for place, field in encoded:
-                    row[place] = field.to_python(row[place])
-            insert_rows(model, names, rows)
+        insert_rows(model, names, map(decoded, file))
 
 
 def _plain(value: datetime | bytes | memoryview) -> str:

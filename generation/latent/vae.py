@@ -136,9 +136,8 @@ class Vae:
         """Running out of GPU memory halves this model's batches for good, and the work carries on."""
         results: list[Row] = []
         while left := len(rows) - len(results):
-            size = ceil(
-                left / ceil(left / min(most, self.batch_rows))
-            )  # even batches, so that the last is not a small one
+            batches = ceil(left / min(most, self.batch_rows))
+            size = ceil(left / batches)  # even, so that the last is not a small one
             try:
                 results += work(rows[len(results) : len(results) + size])
             except torch.cuda.OutOfMemoryError:

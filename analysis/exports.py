@@ -1,15 +1,15 @@
 """Every file that a round can be exported as. The page, the command and the API all ask here."""
 
 import json
-import shutil
 import zipfile
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from importlib.metadata import version
 from pathlib import Path
-from tempfile import TemporaryDirectory, TemporaryFile
+from tempfile import TemporaryFile
 
 import numpy as np
 import safetensors.numpy
@@ -20,15 +20,18 @@ from analysis.core import Results
 from analysis.formats import plain
 from analysis.formats.latex import as_latex
 from analysis.methods import methods_text
+from analysis.public_study import public_study
 from analysis.report_file import report_file
 from annotation.bulk import snapshot
 from annotation.errors import Refused
+from annotation.files import replacing
 from annotation.models import Round
-from annotation.rounds import own_instruction
+from annotation.rounds import find_round
 from annotation.sheets import csv_chunks
 from annotation.vocabulary import category_label
 
 FORMAT_VERSION = 1
+PROVENANCE = "provenance.json"
 Content = Iterable[str | bytes]
 
 
@@ -51,14 +54,14 @@ class Export:
         round = self.round
         return {
             "answers.csv": lambda: rows.answer_lines(round, names=self.names),
-            "excluded-answers.csv": lambda: rows.answer_lines(round, names=self.names, excluded=True),
+            "excluded-answers.csv": lambda: rows.answer_lines(round, names=self.names, set_aside=True),
             "exclusions.csv": self._exclusions,
             "directions.csv": self._directions,
             "tasks.jsonl": lambda: rows.task_lines(round),
             "study.toml": self._study,
-            "provenance.json": self._provenance,
+            PROVENANCE: lambda: self._provenance(self.bundled),
             "instruction.md": self._instruction,
-            "methods.md": lambda: [methods_text(round, self.results.status)],
+            "methods.md": lambda: [methods_text(round, self.results)],
             "tables.csv": lambda: [plain.as_csv(self.results)],
             "tables.json": lambda: [plain.as_json(self.results)],
             "tables.md": lambda: [plain.as_markdown(self.results)],
@@ -78,45 +81,55 @@ class Export:
         return {**self.bundled, **figures, **whole}
 
     def content(self, name: str) -> Iterator[bytes]:
-        if name not in self.files:
-            raise Refused(f"There is no export {name!r}. The files are: {', '.join(self.files)}.")
-        return (chunk.encode() if isinstance(chunk, str) else chunk for chunk in self.files[name]())
+        self._require_known([name])
+        return _encoded(self.files[name]())
 
     def write(self, folder: Path, names: Sequence[str] = ()) -> list[str]:
-        """The named files or else the bundle, with their provenance. None reaches `folder` until all are whole."""
-        ours = self._made(folder)
+        """The named files or else the bundle, with their provenance. None takes its place until all are whole."""
+        self._require_known(names)
+        ours = self._written_earlier(folder)
         # A report or figure left from an earlier export would contradict the new answers beside it.
-        earlier = [name for name in self.files if ours and (folder / name).exists()]
-        wanted = {"provenance.json", *(names or [*self.bundled, *earlier])}
-        names = sorted(wanted)
-        if not ours and (taken := [name for name in names if (folder / name).exists()]):
-            raise Refused(
-                f"{folder / taken[0]} exists, and is not from an export of this round. Choose another folder."
-            )
-        nearest = next(path for path in (folder, *folder.parents) if path.exists())
-        with TemporaryDirectory(dir=nearest, prefix=".") as drafts:
-            with snapshot():  # people may be answering, and the tables must be those of the answers beside them
-                now = replace(self)
-                for name in names:
-                    content = now.content(name)
-                    with Path(drafts, name).open("wb") as file:
-                        file.writelines(content)
-            folder.mkdir(parents=True, exist_ok=True)
-            for name in names:
-                shutil.move(Path(drafts, name), folder / name)
+        names = sorted({PROVENANCE, *(names or [*self.bundled, *ours])})
+        for name in names:
+            if (folder / name).exists() and name not in ours:
+                raise Refused(f"{folder / name} exists, and no export of this round lists it. Choose another folder.")
+        with ExitStack() as drafts, self._one_moment() as now:
+            for name in sorted(names, key=lambda name: name == PROVENANCE):  # it is the first to take its place
+                content = now._provenance({*names, *ours}) if name == PROVENANCE else now.files[name]()
+                with drafts.enter_context(replacing(folder / name)).open("wb") as file:
+                    file.writelines(_encoded(content))
         return names
 
-    def _made(self, folder: Path) -> bool:
+    @contextmanager
+    def _one_moment(self) -> Iterator["Export"]:
+        """People may be answering, and the tables must be those of the answers beside them."""
+        with snapshot():
+            now = replace(self, round=find_round(self.round.name))
+            if now.table2_models:
+                now.results  # noqa: B018 - an unknown model must be refused before anything is written
+            yield now
+
+    def _require_known(self, names: Iterable[str]) -> None:
+        for name in names:
+            if name not in self.files:
+                raise Refused(f"There is no export {name!r}. The files are: {', '.join(self.files)}.")
+
+    def _written_earlier(self, folder: Path) -> set[str]:
+        """The files in `folder` that an export of this round wrote, as its provenance lists them."""
         try:
-            return self._identity.items() <= json.loads((folder / "provenance.json").read_bytes()).items()
-        except (OSError, ValueError, AttributeError):
-            return False
+            provenance = json.loads((folder / PROVENANCE).read_bytes())
+            if not self._identity.items() <= provenance.items():
+                return set()
+            listed = {PROVENANCE, *provenance.get("files", ())}
+        except (OSError, ValueError, AttributeError, TypeError):
+            return set()
+        return {name for name in self.files if name in listed and (folder / name).exists()}
 
     @property
     def _identity(self) -> dict[str, str]:
         return {"round": self.round.name, "created_at": self.round.created_at.isoformat()}
 
-    def _provenance(self) -> Content:
+    def _provenance(self, files: Iterable[str]) -> Content:
         round = self.round
         content = {
             "format_version": FORMAT_VERSION,
@@ -125,21 +138,21 @@ class Export:
             "state": round.state,
             "simulated": round.simulated,
             "exported_with": {"latentjury": version("latentjury")},
+            "files": sorted(files),
             "models": round.provenance.get("models", {}),
         }
         yield json.dumps(content, indent=2) + "\n"
 
     def _study(self) -> Content:
-        study = {**self.round.study, "instruction": own_instruction(self.round), "categories": self.round.categories}
-        if "crowd" in study:  # whoever has the code can claim to have finished
-            study["crowd"] = {**study["crowd"], "completion_code": "withheld"}
         yield "# SIMULATED: no person gave this round's answers.\n" * self.round.simulated
-        yield tomli_w.dumps({**study, "instruction": study.pop("instruction")}, multiline_strings=True)
+        yield tomli_w.dumps(public_study(self.round, keep_names=self.names), multiline_strings=True)
 
     def _instruction(self) -> Content:
-        yield "**SIMULATED: no person read this instruction.**\n\n" * self.round.simulated
-        yield self.round.instruction.rstrip() + "\n\n## Categories\n\n"
-        for category in self.round.categories:
+        round = self.round
+        study = public_study(round, keep_names=self.names)
+        yield "**SIMULATED: no person read this instruction.**\n\n" * round.simulated
+        yield (study["instruction"] or round.instruction).rstrip() + "\n\n## Categories\n\n"
+        for category in study["categories"]:
             hint = f": {plain.markdown_text(category['hint'])}" if category["hint"] else ""
             yield f"- **{plain.markdown_text(category_label(category['name']))}**{hint}\n"
 
@@ -150,14 +163,17 @@ class Export:
         return csv_chunks(list(table.columns), table.astype(object).where(table.notna(), None).to_numpy().tolist())
 
     def _exclusions(self) -> Content:
-        labels = rows.annotator_labels(self.round, self.names)
-        excluded = self.round.annotators.exclude(exclusion="").order_by("number").values_list("pk", "exclusion")
-        lines = [(labels[pk], reason, self.round.simulated) for pk, reason in excluded]
-        return csv_chunks(("annotator", "reason", "simulated"), lines)
+        lines = []
+        for person in rows.set_aside_counts(self.round, names=self.names):
+            if person.exclusion:
+                lines.append((person.annotator, person.exclusion, self.round.simulated, person.answers))
+        return csv_chunks(("annotator", "reason", "simulated", "answers"), lines)
 
     def _vectors(self) -> Content:
         matrices = defaultdict(list)
-        for model, method, vector in self.round.directions.order_by("number").values_list("model", "method", "vector"):
+        for model, method, vector in self.round.directions.order_by(*rows.direction_order()).values_list(
+            "model", "method", "vector"
+        ):
             matrices[f"{model}/{method}"].append(np.frombuffer(vector or b"", "<f4"))
         mark = {"simulated": str(self.round.simulated).lower()}
         return [safetensors.numpy.save({name: np.stack(rows) for name, rows in matrices.items()}, mark)]
@@ -171,9 +187,17 @@ class Export:
         return [report.draw_figure(self.round, lambda: self.results, name, kind)]
 
     def _zip(self) -> Content:
-        with TemporaryDirectory() as folder, TemporaryFile() as file:
-            with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-                for name in self.write(Path(folder)):
-                    archive.write(Path(folder, name), f"{self.round.name}/{name}")
+        with TemporaryFile() as file:
+            with (
+                zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+                self._one_moment() as now,
+            ):
+                for name in sorted(now.bundled):
+                    with archive.open(f"{self.round.name}/{name}", "w", force_zip64=True) as member:
+                        member.writelines(now.content(name))
             file.seek(0)
             yield from iter(partial(file.read, 1 << 20), b"")
+
+
+def _encoded(content: Content) -> Iterator[bytes]:
+    return (chunk.encode() if isinstance(chunk, str) else chunk for chunk in content)

@@ -17,6 +17,7 @@ def wilson_interval(hits: np.ndarray, trials: np.ndarray) -> tuple[np.ndarray, n
     return (centre - half).clip(0, 1), (centre + half).clip(0, 1)
 
 
+@lru_cache(maxsize=4096)  # fifty methods make a thousand pairs, of few different counts
 def fisher_exact(hits_a: int, trials_a: int, hits_b: int, trials_b: int) -> float:
     """Two-sided: the chance, given the margins, of a table that is no likelier than this one."""
     hits, log_factorial = hits_a + hits_b, _log_factorials(max(trials_a, trials_b))

@@ -2,10 +2,12 @@
 
 from typing import Any
 
+from analysis.core import Results
 from analysis.formats import statements
 from analysis.formats.plain import markdown_text
+from analysis.rows import set_aside_counts
 from annotation.models import Round
-from annotation.rounds import own_instruction
+from annotation.phrases import counted
 from annotation.vocabulary import CATEGORY_HINTS, category_label, method_label
 
 PAPER = "“Unsupervised Discovery of Interpretable Latent Manipulations in Language VAEs”"
@@ -26,8 +28,9 @@ READING_RULES = {
 }
 
 
-def methods_text(round: Round, status: dict[str, Any]) -> str:
-    paragraph = " ".join([*_tasks(round), *_panel(round, status), *statements.summary(status)[1:]])
+def methods_text(round: Round, results: Results) -> str:
+    status = results.status
+    paragraph = " ".join([*_tasks(round), *_panel(round, results), *statements.summary(status)[1:]])
     blocks = [
         f"# Methods of the round {markdown_text(round.name)}",
         *(f"**{markdown_text(warning)}**" for warning in statements.warnings(status)),
@@ -40,9 +43,13 @@ def methods_text(round: Round, status: dict[str, Any]) -> str:
 
 def _tasks(round: Round) -> list[str]:
     study, facts = round.study, round.provenance.get("models", {})
-    opening = f"We followed the human evaluation of {PAPER}, as carried out by Latent Jury."
     if not facts:
-        return [opening, "The tasks were made elsewhere and imported; each showed five sentences at five levels."]
+        return [
+            "The tasks were made elsewhere and imported into Latent Jury; each showed five sentences at five levels.",
+            f"The form and the vote were based on those of {PAPER}.",
+            _tasks_per_direction(round, ""),
+        ]
+    opening = f"We followed the human evaluation of {PAPER}, as carried out by Latent Jury."
     decoding = f"nucleus sampling (p = {study['top_p']})" if study["decoding"] == "nucleus" else "greedy decoding"
     magnitudes = "; ".join(
         f"{name}: "
@@ -56,8 +63,23 @@ def _tasks(round: Round) -> list[str]:
         f"We moved the posterior means of {study['sentences']} sentences by −m, −m/2, 0, m/2 and m "
         f"along each direction (m was, for {magnitudes}), and decoded them by {decoding}.",
         "A sentence was dropped for a direction when three of its versions were identical.",
-        f"Each direction got {study['tasks_per_direction']} tasks of five surviving sentences.",
+        _tasks_per_direction(round, " of five surviving sentences"),
     ]
+
+
+def _tasks_per_direction(round: Round, of_what: str) -> str:
+    counts = list(round.directions.values_list("task_count", flat=True))
+    filled = [count for count in counts if count]
+    if not filled:
+        return "No direction changed enough sentences to fill a task."
+    tasks = counted(max(filled), "task") + of_what
+    if min(filled) < max(filled):
+        tasks = f"{min(filled)} to {tasks}"
+    if len(filled) == len(counts):
+        return f"Each direction got {tasks}."
+    return (
+        f"Of the {len(counts):,} directions, {len(filled):,} got {tasks}, and {len(counts) - len(filled):,} got none."
+    )
 
 
 def _encoded(round: Round) -> str:
@@ -65,22 +87,31 @@ def _encoded(round: Round) -> str:
     return ", ".join(f"{model['sentences']:,} sentences for {name}" for name, model in facts)
 
 
-def _panel(round: Round, status: dict[str, Any]) -> list[str]:
-    who = "simulated annotators" if round.simulated else "annotators, blind to model, method and direction,"
-    return [
-        f"In all, {status['annotators']} {who} gave {status['answers']:,} answers "
-        f"on {status['directions']:,} directions.",
+def _panel(round: Round, results: Results) -> list[str]:
+    status = results.status
+    if round.simulated:
+        who = counted(status["annotators"], "simulated annotator")
+    else:
+        who = counted(status["annotators"], "annotator") + ", blind to model, method and direction,"
+    answers = counted(status["answers"], "answer that counts", "answers that count")
+    sentences = [
+        f"{'So far' if status['provisional'] else 'In all'}, {who} gave {answers}, "
+        f"on {statements.directions_answered(status)}.",
         "A direction's verdict is the majority of its answers: first Yes or Partially against the rest, then the "
         "larger of the winning pair, with ties going to the cautious side.",
         "Its category is the most frequent among its categorised answers, and tied categories share it.",
         f"In the primary reading, fixed before any answer was given, {READING_RULES[status['reading']]}.",
-        "Methods were compared on directions by Fisher's exact test, with Holm's correction within each model.",
     ]
+    if len(results.comparisons):
+        sentences.append(
+            "Methods were compared on directions by Fisher's exact test, with Holm's correction within each model."
+        )
+    return sentences
 
 
 def departures(round: Round, status: dict[str, Any]) -> list[str]:
     study, rules = round.study, round.rules
-    edited = own_instruction(round)
+    edited = round.instruction_is_own
     found = [f"The instruction was {'our own' if edited else 'that of Latent Jury'} (instruction.md), not the paper's."]
     found += [
         f"We used {study[key]} {words}; the paper used {value}."
@@ -93,21 +124,38 @@ def departures(round: Round, status: dict[str, Any]) -> list[str]:
         else ["The tasks were imported, so how they were made is not recorded here."]
     )
     known = list(round.tasks.filter(direction=None).values_list("kind", flat=True))
-    excluded = round.annotators.exclude(exclusion="").count()
+    aside = set_aside_counts(round)
+    excluded = [person.answers for person in aside if person.exclusion]
+    replaced = sum(person.answers for person in aside if not person.exclusion)
     categories = ", ".join(map(category_label, round.category_names))
     conditional = [
         (rules.mark_changes, "Changed words were marked; the paper marked none."),
         (round.category_names != list(CATEGORY_HINTS), f"The categories were: {categories}."),
-        (rules.stop != "never", f"Directions stopped collecting answers early, by the rule '{rules.stop}'."),
+        (rules.stop != "never", f"A direction could stop collecting answers early, by the rule '{rules.stop}'."),
         (rules.reading != "paper", f"The primary reading was '{rules.reading}'."),
-        (rules.crowd, "Annotators came from a crowd platform; the paper's had a background in machine learning."),
-        ("practice" in known, f"Annotators first did {known.count('practice')} practice tasks with feedback."),
+        (
+            rules.crowd,
+            "The panel was open to a crowd platform; the paper's annotators had a background in machine learning.",
+        ),
+        (
+            "practice" in known,
+            f"Each queue began with {counted(known.count('practice'), 'practice task')} with feedback.",
+        ),
         ("check" in known, f"Attention checks ({known.count('check')} for each annotator) are not in the tables."),
         (
             status["annotators"] > rules.annotators,
             f"Seats changed hands, so {status['annotators']} people answered in {rules.annotators} seats.",
         ),
-        (excluded, f"Annotators excluded, with their answers: {excluded} (exclusions.csv)."),
+        (
+            excluded,
+            f"We excluded {counted(len(excluded), 'annotator')}, "
+            f"and set aside their {counted(sum(excluded), 'answer')} (exclusions.csv).",
+        ),
+        (
+            replaced,
+            f"We set aside {counted(replaced, 'answer')} of readmitted annotators, "
+            "whose tasks others had answered again meanwhile (excluded-answers.csv).",
+        ),
         (status["directions_with_a_repeated_annotator"], "Some directions were judged more than once by one person."),
         (True, "The paper gives no rule for ties or for counting categories; ours are as above."),
     ]

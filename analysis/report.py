@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from heapq import nlargest
 from html import escape
 from itertools import starmap
@@ -16,8 +16,9 @@ from django.utils.safestring import SafeString, mark_safe
 from analysis.core import Results
 from analysis.formats import statements
 from analysis.formats.layout import Cell, Table, paper_tables, statistics_tables
+from analysis.rows import set_aside_counts
 from annotation.models import Answer, Round, Task
-from annotation.vocabulary import INTERPRETABLE
+from annotation.people import redactor_of
 
 FIGURES = {
     "table1": "Table 1, with Wilson's 95% intervals",
@@ -27,13 +28,14 @@ FIGURES = {
 GALLERY_DIRECTIONS = 2
 GALLERY_SENTENCES = 2
 MOST_LISTED = 100
+MOST_ROWS = 300
 
 
 @dataclass(frozen=True)
 class Links:
     """Where the report points: to other pages, or to places in the same file."""
 
-    cell: Callable[[dict[str, Any]], str]
+    cell: Callable[[dict[str, Any]], str] | None
     direction: Callable[[int], str]
     figure: Callable[[str], str]
 
@@ -62,7 +64,8 @@ def page_links(round: Round) -> Links:
 
 def report_context(round: Round, results: Results, links: Links) -> dict[str, Any]:
     def linked(table: Table) -> dict[str, Any]:
-        return {"table": table, "rows": _table_body(table, links)}
+        shown = replace(table, rows=table.rows[:MOST_ROWS])
+        return {"table": table, "rows": _table_body(shown, links), "rows_left_out": len(table.rows) - len(shown.rows)}
 
     return {
         "round": round,
@@ -70,13 +73,15 @@ def report_context(round: Round, results: Results, links: Links) -> dict[str, An
         "summary": statements.summary(results.status),
         "reading": results.ballots.reading,
         "conclusions": statements.conclusions(
-            results.comparisons_yes_only if results.yes_only_leads else results.comparisons
+            results.comparisons_yes_only if results.yes_only_leads else results.comparisons, results.status
         ),
         "tables": [linked(table) for table in paper_tables(results)],
         "statistics": [linked(table) for table in statistics_tables(results)],
         "figures": [(name, FIGURES[name], links.figure(name)) for name in figure_names(round)],
         "gallery": _gallery(round, results, links),
-        "exclusions": round.annotators.exclude(exclusion="").order_by("number"),
+        "set_aside": set_aside_counts(round),
+        "provisional": results.status["provisional"],
+        "cells_link": bool(links.cell),
         "most_listed": MOST_LISTED,
         **_remarks(round, links),
     }
@@ -90,7 +95,7 @@ def _table_body(table: Table, links: Links) -> SafeString:
             return f"<td>{escape(cell.text)}</td>"
         text = (
             f'<a href="{escape(links.cell(cell.selects))}">{escape(cell.text)}</a>'
-            if cell.selects
+            if cell.selects and links.cell
             else escape(cell.text)
         )
         return f'<td class="figure">{text} <small>{escape(cell.detail)}</small></td>'
@@ -100,7 +105,8 @@ def _table_body(table: Table, links: Links) -> SafeString:
 
 def _remarks(round: Round, links: Links) -> dict[str, Any]:
     """In one pass over the answers, since each takes a tenth of a large report's time."""
-    answers = Answer.objects.filter(task__direction__round=round, excluded=False)
+    answers = Answer.objects.counted().of_round(round)
+    redact = redactor_of(round)
     said = answers.exclude(reason="", custom_category="", comment="")
     rows = list(said.values_list("reason", "custom_category", Case(When(~Q(comment=""), then="pk"))))
 
@@ -111,8 +117,11 @@ def _remarks(round: Round, links: Links) -> dict[str, Any]:
     fields = ("task__direction", "task__direction__model", "task__direction__method", "task__direction__number")
     return {
         "reasons": commonest(reason for reason, _, _ in rows),
-        "own_categories": commonest(own.lower() for _, own, _ in rows),
-        "comments": [(links.direction(pk), *rest) for pk, *rest in latest.values_list(*fields, "verdict", "comment")],
+        "own_categories": commonest(redact(own).lower() for _, own, _ in rows),
+        "comments": [
+            (links.direction(pk), *rest, redact(comment))
+            for pk, *rest, comment in latest.values_list(*fields, "verdict", "comment")
+        ],
     }
 
 
@@ -120,12 +129,16 @@ def _gallery(round: Round, results: Results, links: Links) -> list[tuple[str, li
     """In each category, the interpretable directions with the largest share of Yes, then of Partially."""
     table = results.directions
     table = table.assign(clear=table["yes"] / table["answers"], seen=table["partial"] / table["answers"])
-    best = table[table["verdict"].isin(INTERPRETABLE)].sort_values(
+    if results.status["provisional"]:
+        table = table[table["finished"]]
+    best = table[table["verdict"].isin(results.interpretable)].sort_values(
         ["clear", "seen", "answers"], ascending=False, kind="stable"
     )
     gallery = []
     for place, category in enumerate(results.categories):
-        rows = best[results.category_shares[best.index, place] == 1].head(GALLERY_DIRECTIONS).to_dict("records")
+        chosen = best[results.category_shares[best.index, place] > 0].head(GALLERY_DIRECTIONS)
+        best = best.drop(chosen.index)  # one whose categories are tied stands under the first that has room
+        rows = chosen.to_dict("records")
         for row in rows:
             where = {
                 "direction__model": row["model"],

@@ -3,16 +3,18 @@
 import json
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
-from django.db.models import Q, QuerySet, TextField
+from django.db.models import Count, QuerySet, TextField
 from django.db.models.functions import Cast
 
 from analysis.core import Results
 from analysis.core.cleaning import REQUIRED, code_answers
+from annotation.bulk import TURN_ROWS, batches, by_code_point
 from annotation.errors import Conflict
-from annotation.models import Answer, Direction, Round, pseudonym, simulated_name
+from annotation.models import Answer, Direction, Round, simulated_name
+from annotation.people import redactor_of
 from annotation.sheets import csv_chunks
 from annotation.vocabulary import CATEGORY_HINTS, NO_EFFECT
 
@@ -20,7 +22,20 @@ DETAILS = ("custom_category", "reason", "comment", "seconds", "answered_at", "re
 DIRECTION_FACTS = ("task_count", "magnitude", "explained_variance", "tried", "survived", "degenerate", "description")
 DIRECTION_STATE = ("pk", "task_count", "no_effect")
 VOTE = ("task__direction", "task__number", "annotator", "verdict", "category")
+WHERE = ("model", "method", "number")
 Row = tuple[Any, ...]
+
+
+class Labelled(NamedTuple):
+    label: str
+    why_set_aside: str
+
+
+class SetAside(NamedTuple):
+    annotator: str
+    answers: int
+    why: str
+    exclusion: str  # its reason; empty for someone who has been readmitted
 
 
 def require_generated(round: Round) -> None:
@@ -28,49 +43,98 @@ def require_generated(round: Round) -> None:
         raise Conflict(f"{round.name} is still generating, so it has no results yet.")
 
 
-def annotator_labels(round: Round, names: bool = False) -> dict[int, str]:
+def annotator_labels(round: Round, names: bool = False) -> dict[int, Labelled]:
     """Pseudonyms, unless `names`. A name carries its pseudonym, since two people can have the same."""
-    labels = {}
-    for pk, number, name in round.annotators.values_list("pk", "number", "name"):
-        alias = simulated_name(number) if round.simulated else pseudonym(number)
-        labels[pk] = f"{name} ({alias})" if names and name != alias else alias
-    return labels
+    people = {}
+    for person in round.annotators.all():
+        alias = simulated_name(person.number) if round.simulated else person.pseudonym
+        label = f"{person.name} ({alias})" if names and person.name != alias else alias
+        people[person.pk] = Labelled(label, person.why_set_aside)
+    return people
 
 
-def answer_lines(round: Round, *, names: bool = False, excluded: bool = False) -> Iterator[str]:
-    """A row for each answer, and one for each direction that has none."""
+def answer_lines(round: Round, *, names: bool = False, set_aside: bool = False) -> Iterator[str]:
+    """A row for each answer that counts and each direction that has none, or else for each answer set aside."""
     settings: dict[str, object] = {
         "stop": round.rules.stop,
         "reading": round.rules.reading,
         "simulated": round.simulated,
+        "round": round.name,
+        "closed": round.state == Round.State.CLOSED,
     }
     if round.category_names != list(CATEGORY_HINTS):
         settings["offered_categories"] = json.dumps(round.category_names, ensure_ascii=False)
-    rows = _answer_rows(round, names, excluded, list(settings.values()))
-    return csv_chunks((*REQUIRED, *DETAILS, "planned_answers", *settings), rows)
+    header = [*REQUIRED, *DETAILS, "planned_answers", *settings]
+    if set_aside:
+        header.append("set_aside")
+    return csv_chunks(header, _answer_rows(round, names, set_aside, list(settings.values())))
 
 
-def _answer_rows(round: Round, names: bool, excluded: bool, constants: list[Any]) -> Iterator[Row]:
-    rules, people = round.rules, annotator_labels(round, names)
-    order = ("model", "method", "number")
-    directions = {
-        pk: (where, (tasks * rules.answers_per_task, *constants), no_effect)
-        for pk, tasks, no_effect, *where in round.directions.order_by(*order).values_list(*DIRECTION_STATE, *order)
-    }
-    answers = Answer.objects.filter(task__direction__round=round, excluded=excluded)
-    answers = answers.order_by(*(f"task__direction__{field}" for field in order), "task__number", "pk")
-    fields = (*VOTE, "custom_category", "reason", "comment", "seconds", "answered_at", Cast("history", TextField()))
+def _answer_rows(round: Round, names: bool, set_aside: bool, settings: list[Any]) -> Iterator[Row]:
+    people = annotator_labels(round, names)
+    redact = redactor_of(round, keep_names=names)
+    directions = {}
+    for direction in round.directions.order_by(*direction_order()).values_list(*DIRECTION_STATE, *WHERE, named=True):
+        directions[direction.pk] = direction
     unanswered = dict(directions)
-    for direction, task, person, *said, seconds, moment, history in answers.values_list(*fields).iterator(5000):
-        where, settings, _ = directions[direction]
-        unanswered.pop(direction, None)
+    answers_per_task = round.rules.answers_per_task
+
+    answers = Answer.objects.of_round(round)
+    answers = answers.set_aside() if set_aside else answers.counted()
+    answers = answers.order_by(*direction_order("task__direction__"), "task__number", "pk")
+    fields = (*VOTE, "custom_category", "reason", "comment", "seconds", "answered_at", Cast("history", TextField()))
+    for row in answers.values_list(*fields).iterator(5000):
+        pk, task, person, verdict, category, own_category, reason, comment, seconds, moment, history = row
+        direction = directions[pk]
+        unanswered.pop(pk, None)
         if person not in people:  # they joined while these rows were being read
             people = annotator_labels(round, names)
-        timing = seconds and float(f"{seconds:.1f}"), moment.isoformat(timespec="seconds")
-        revision = 1 if history == "[]" else len(json.loads(history)) + 1
-        yield *where, task, people[person], *said, *timing, revision, *settings
-    for where, settings, no_effect in () if excluded else unanswered.values():
-        yield *where, "", "", NO_EFFECT if no_effect else "", "", *[""] * len(DETAILS), *settings
+            redact = redactor_of(round, keep_names=names)
+        yield (
+            direction.model,
+            direction.method,
+            direction.number,
+            task,
+            people[person].label,
+            verdict,
+            category,
+            redact(own_category),
+            reason,
+            redact(comment),
+            seconds and float(f"{seconds:.1f}"),
+            moment.isoformat(timespec="seconds"),
+            1 if history == "[]" else len(json.loads(history)) + 1,
+            direction.task_count * answers_per_task,
+            *settings,
+            *([redact(people[person].why_set_aside)] if set_aside else []),
+        )
+    if set_aside:
+        return
+    for direction in unanswered.values():
+        verdict = NO_EFFECT if direction.no_effect else ""
+        where = direction.model, direction.method, direction.number
+        planned = direction.task_count * answers_per_task
+        yield *where, "", "", verdict, "", *[""] * len(DETAILS), planned, *settings
+
+
+def direction_order(path: str = "") -> list[Any]:
+    return [by_code_point(f"{path}model"), by_code_point(f"{path}method"), f"{path}number"]
+
+
+def set_aside_counts(round: Round, *, names: bool = False) -> list[SetAside]:
+    """Everyone who is excluded, or has answers that do not count."""
+    people = annotator_labels(round, names)
+    redact = redactor_of(round, keep_names=names)
+    aside = Answer.objects.set_aside().filter(annotator__in=round.annotators.all())
+    counts = dict(aside.values_list("annotator").annotate(Count("pk")))
+    found = []
+    for person in round.annotators.order_by("number"):
+        if person.pk in people and (person.exclusion or person.pk in counts):
+            label = people[person.pk].label
+            found.append(
+                SetAside(label, counts.get(person.pk, 0), redact(person.why_set_aside), redact(person.exclusion))
+            )
+    return found
 
 
 def results_of(round: Round, table2_models: list[str] | None = None, *, only: Direction | None = None) -> Results:
@@ -78,9 +142,9 @@ def results_of(round: Round, table2_models: list[str] | None = None, *, only: Di
     if not only:
         require_generated(round)
     directions = round.directions.filter(pk=only.pk) if only else round.directions.all()
-    answers = Answer.objects.filter(
-        Q(task__direction=only) if only else Q(task__direction__round=round), excluded=False
-    )
+    answers = Answer.objects.counted().of_round(round)
+    if only:
+        answers = answers.filter(task__direction=only)
     units = _table(directions, *DIRECTION_STATE, "model", "method", "number")
     units = units.astype({"model": "category", "method": "category"})
     table = units.merge(_table(answers, *VOTE), how="left", left_on="pk", right_on="task__direction")
@@ -90,10 +154,11 @@ def results_of(round: Round, table2_models: list[str] | None = None, *, only: Di
     )
 
     ballots = replace(
-        code_answers(table),
+        code_answers(table, check_names=False),
         stop=round.rules.stop,
         reading=round.rules.reading,
         simulated=round.simulated,
+        closed=round.state == Round.State.CLOSED,
         offered=round.category_names,
     )
     return Results(ballots, table2_models)
@@ -111,15 +176,14 @@ def direction_table(directions: QuerySet[Direction], results: Results) -> pd.Dat
 
 
 def task_lines(round: Round) -> Iterator[str]:
-    mark, ending = ({"simulated": True}, ', "simulated": true}\n') if round.simulated else ({}, "}\n")
-    rows = round.directions.order_by("model", "method", "number", "tasks__number").values_list(
-        "tasks__key", "model", "method", "number", "tasks__number", Cast("tasks__sentences", TextField())
-    )
-    for key, model, method, number, task, sentences in rows.iterator(2000):
-        where = {"model": model, "method": method, "direction": number}
-        if key is None:
-            yield json.dumps({**where, "no_effect": True, **mark}) + "\n"
-            continue
-        # The stored JSON goes in unparsed. PostgreSQL's is not ASCII, and some readers end a line at U+2028.
-        text = sentences if sentences.isascii() else json.dumps(json.loads(sentences))
-        yield f'{json.dumps({"id": key, **where, "task": task})[:-1]}, "sentences": {text}{ending}'
+    fields = ("model", "method", "number", "tasks__key", "tasks__number", "tasks__sentences")
+    rows = round.directions.order_by(*direction_order(), "tasks__number").values_list(*fields)
+    for batch in batches(rows.iterator(TURN_ROWS), TURN_ROWS):
+        lines = []
+        for model, method, number, key, task, sentences in batch:
+            where = {"model": model, "method": method, "direction": number}
+            line = {"id": key, **where, "task": task, "sentences": sentences} if key else {**where, "no_effect": True}
+            if round.simulated:
+                line["simulated"] = True
+            lines.append(json.dumps(line) + "\n")
+        yield "".join(lines)

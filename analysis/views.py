@@ -35,6 +35,8 @@ def directions(request: HttpRequest, round: Round) -> HttpResponse:
 
     results = results_of(round)
     selects = {key: values for key in FILTERS if (values := list(filter(None, request.GET.getlist(key))))}
+    if "counted" in request.GET:
+        selects["counted"] = ["yes"]
     table = select_directions(direction_table(round.directions.all(), results), results, selects)
     table = sort_directions(table, request.GET.get("sort", ""))
     page = Paginator(range(len(table)), DIRECTIONS_PER_PAGE).get_page(request.GET.get("page"))

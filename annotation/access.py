@@ -11,6 +11,7 @@ from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404
 
 from annotation.models import Round, User
+from annotation.views.notices import signed_out
 
 View = Callable[..., HttpResponseBase]
 
@@ -24,7 +25,7 @@ def staff_page(view: View, admins_only: bool = False) -> View:
     @wraps(view)
     def guarded(request: HttpRequest, **arguments: Any) -> HttpResponseBase:
         if not request.user.is_authenticated:
-            return redirect_to_login(request.get_full_path() if request.method == "GET" else "/")
+            return signed_out(request) if request.method == "POST" else redirect_to_login(request.get_full_path())
         if admins_only and not user_of(request).is_admin:
             raise PermissionDenied("This page is for admins.")
         if "name" in arguments:

@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from annotation import queue
 from annotation.errors import Conflict, Refused
+from annotation.locks import writing
 from annotation.models import Annotator, Answer, Round, Task
 from annotation.skipping import apply_stop_rule, lock_direction
 from annotation.vocabulary import JUDGEMENT_FIELDS, Judgement
@@ -20,11 +21,13 @@ class NotYours(Refused):
 
 
 class AnswerChanged(Conflict):
-    def __init__(self, answer: Answer) -> None:
+    def __init__(self, answer: Answer, *, is_late_retry: bool = False) -> None:
         super().__init__(
             f"You have already given this task another answer. A change must name revision {answer.revision}."
         )
+        self.answer = answer
         self.revision = answer.revision
+        self.is_late_retry = is_late_retry
 
 
 @dataclass(frozen=True)
@@ -44,7 +47,8 @@ def standing_of(annotator: Annotator) -> Standing:
     crowd = round.study.get("crowd")
     if crowd and seated and not task and not annotator.finished_at:
         annotator.finished_at = timezone.now()
-        Annotator.objects.filter(pk=annotator.pk).update(finished_at=annotator.finished_at)
+        with writing():
+            Annotator.objects.filter(pk=annotator.pk).update(finished_at=annotator.finished_at)
     if annotator.finished_at:  # the code stays theirs, and tasks that reopen go to the next arrival
         return Standing("done", None, done, done, crowd["completion_code"])
     if not seated:
@@ -62,7 +66,8 @@ def standing_of(annotator: Annotator) -> Standing:
 
 def give_consent(annotator: Annotator) -> None:
     annotator.consented_at = now = timezone.now()
-    Annotator.objects.filter(pk=annotator.pk, consented_at=None).update(consented_at=now, active_at=now)
+    with writing():
+        Annotator.objects.filter(pk=annotator.pk, consented_at=None).update(consented_at=now, active_at=now)
 
 
 def submit_answer(*, annotator: Annotator, key: str, judgement: Judgement, replaces: int | None = None) -> int:
@@ -72,15 +77,14 @@ def submit_answer(*, annotator: Annotator, key: str, judgement: Judgement, repla
     if not (key.isascii() and key.isalnum()):
         raise NotYours
     now = timezone.now()
-    with queue.writing():
+    with writing():
         queue.touch_and_lock(annotator, now)
         place = queue.find_open_place(annotator, key)
         if place is None:
             return _revise(annotator, key, judgement, replaces, now)
         _require_open(place.round_state)
         lock_direction(annotator.round, place.direction)
-        seconds = (now - annotator.active_at).total_seconds() if annotator.active_at else None
-        queue.fill_place(place, annotator, judgement, seconds, now)
+        queue.fill_place(place, annotator, judgement, _seconds_between(annotator.active_at, now), now)
         apply_stop_rule(annotator.round, [place.direction])
     return 1
 
@@ -89,13 +93,13 @@ def _revise(annotator: Annotator, key: str, judgement: Judgement, replaces: int 
     answer = annotator.answers.select_related("task").filter(task__key=key).first()
     if answer is None:
         raise NotYours
-    revisions = [Judgement(*(old[field] for field in JUDGEMENT_FIELDS)) for old in answer.history] + [answer.judgement]
-    # A late retry finds its own words in the revision that followed the one it names.
-    if judgement == answer.judgement or judgement in revisions[replaces or 0 :][:1]:
+    if judgement == answer.judgement:
         return answer.revision
     if answer.task.kind == Task.Kind.PRACTICE:  # it counts for nothing, and the first try has had its feedback
         return answer.revision
-    state = Round.objects.filter(seats__annotator=annotator).values_list("state", flat=True).first()
+    if _is_late_retry(answer, judgement, replaces or 0):
+        raise AnswerChanged(answer, is_late_retry=True)
+    state = _state_of_their_round(annotator)
     if state is None or answer.excluded:
         raise NotYours
     _require_open(state)
@@ -108,6 +112,35 @@ def _revise(annotator: Annotator, key: str, judgement: Judgement, replaces: int 
     Answer.objects.filter(pk=answer.pk).update(**asdict(judgement), answered_at=now, history=history)
     apply_stop_rule(annotator.round, [answer.task.direction_id])
     return answer.revision + 1
+
+
+def why_fixed(annotator: Annotator, answer: Answer) -> str:
+    """Why they cannot change this answer now. Empty if they can."""
+    state = _state_of_their_round(annotator)
+    if state is None or answer.excluded:
+        return "This task is no longer in your queue, so your answer cannot be changed."
+    if state != Round.State.OPEN:
+        return f"The round is {state}, so your answer cannot be changed."
+    return ""
+
+
+def _state_of_their_round(annotator: Annotator) -> str | None:
+    """None if they have no seat."""
+    return Round.objects.filter(seats__annotator=annotator).values_list("state", flat=True).first()
+
+
+def _is_late_retry(answer: Answer, judgement: Judgement, replaces: int) -> bool:
+    """Whether it was stored once, as the revision after the one that it names, and has been changed since."""
+    if replaces >= len(answer.history):
+        return False
+    stored = answer.history[replaces]
+    return judgement == Judgement(*(stored[field] for field in JUDGEMENT_FIELDS))
+
+
+def _seconds_between(start: datetime | None, end: datetime) -> float | None:
+    if start is None or end < start:  # the clock has been set back
+        return None
+    return (end - start).total_seconds()
 
 
 def _lacks_consent(annotator: Annotator) -> bool:

@@ -19,11 +19,15 @@ class RoundFull(Conflict):
     pass
 
 
+def participant_fingerprint(participant: str) -> str:
+    return salted_hmac("participant", participant, algorithm="sha256").hexdigest()
+
+
 def claim_seat(round: Round, participant: str) -> Annotator:
     """A crowd participant's arrival. Someone who comes back is the same person."""
     if not PARTICIPANT_ID.fullmatch(participant):
         raise Refused("The address lacks a valid participant id. Open the study from the platform's own page.")
-    fingerprint = salted_hmac("participant", participant, algorithm="sha256").hexdigest()
+    fingerprint = participant_fingerprint(participant)
     known = round.annotators.filter(participant=fingerprint)
     if (person := known.first()) and not _needs_seat(person):  # without making the whole panel wait
         return person

@@ -1,6 +1,7 @@
 """Links and tokens. Each is derived from the site's secret and a counter, so the database holds none of them."""
 
 from typing import TypeVar
+from urllib.parse import urlsplit
 
 from django.conf import settings
 from django.db.models import QuerySet
@@ -15,7 +16,7 @@ LINK, TOKEN = "link", "token"
 
 def secret_of(holder: Annotator | Round | User, purpose: str) -> str:
     signed = f"{holder.key}/{holder.secret_version}"
-    signature = salted_hmac(f"{type(holder).__name__}.{purpose}", signed, algorithm="sha256").hexdigest()[:32]
+    signature = salted_hmac(f"{holder._meta.object_name}.{purpose}", signed, algorithm="sha256").hexdigest()[:32]
     return holder.key + signature
 
 
@@ -38,6 +39,11 @@ def site_url() -> str:
     return settings.PUBLIC_URL or (served.read_text() if served.exists() else "http://127.0.0.1:8000")
 
 
+def links_are_local() -> bool:
+    """Whether links open only on the computer that runs the site."""
+    return urlsplit(site_url()).hostname in ("127.0.0.1", "localhost", "::1")
+
+
 def personal_link(annotator: Annotator) -> str:
     return site_url() + reverse("join", args=[secret_of(annotator, LINK)])
 
@@ -47,7 +53,8 @@ def crowd_link(round: Round) -> str:
 
 
 def invited(round: Round) -> QuerySet[Annotator]:
-    return round.annotators.filter(revoked=False, seat__isnull=False).order_by("number")
+    seated = round.annotators.filter(revoked=False, seat__isnull=False, round__opened_at__isnull=False)
+    return seated.order_by("number")
 
 
 def invitations(round: Round) -> list[dict[str, str]]:

@@ -7,8 +7,11 @@ from django.db.models import Q
 from django.urls import reverse
 from django.utils import timezone
 
-from annotation.rules import Rules
+from annotation.rules import STORED, Rules
 from annotation.vocabulary import INTERPRETABLE, JUDGEMENT_FIELDS, REASONS, VERDICTS, Judgement
+
+# The first character in the name of a round that is being filled or deleted. No other round's name can have it.
+HIDDEN = "."
 
 
 def random_key() -> str:
@@ -31,6 +34,11 @@ class User(AbstractUser):
         return self.role == self.Role.ADMIN
 
 
+class VisibleRounds(models.Manager["Round"]):
+    def get_queryset(self) -> models.QuerySet["Round"]:
+        return super().get_queryset().exclude(name__startswith=HIDDEN)
+
+
 class Round(models.Model):
     class State(models.TextChoices):
         GENERATING = "generating"
@@ -46,12 +54,15 @@ class Round(models.Model):
     folder = models.TextField(blank=True)
     provenance = models.JSONField(default=dict)
     instruction = models.TextField()
+    instruction_is_own = models.BooleanField(default=False)
     categories = models.JSONField()
     simulated = models.BooleanField(default=False)
     key = models.CharField(max_length=16, unique=True, default=random_key)
     secret_version = models.PositiveIntegerField(default=1)
     created_at = models.DateTimeField(default=timezone.now)
     opened_at = models.DateTimeField(null=True)
+
+    objects = VisibleRounds()
 
     def __str__(self) -> str:
         return self.name
@@ -61,7 +72,8 @@ class Round(models.Model):
 
     @cached_property
     def rules(self) -> Rules:
-        return Rules.model_validate({key: value for key, value in self.study.items() if key in Rules.model_fields})
+        fields = {key: value for key, value in self.study.items() if key in Rules.model_fields}
+        return Rules.model_validate(fields, context=STORED)
 
     @property
     def category_names(self) -> list[str]:
@@ -134,6 +146,8 @@ class Annotator(models.Model):
     key = models.CharField(max_length=16, unique=True, default=random_key)
     secret_version = models.PositiveIntegerField(default=1)
     revoked = models.BooleanField(default=False)
+    has_left = models.BooleanField(default=False)
+    emailed = models.CharField(max_length=64, blank=True)  # a hash of the link that they were sent, and of the address
     exclusion = models.TextField(blank=True)  # the reason, while they are excluded
     consented_at = models.DateTimeField(null=True)
     active_at = models.DateTimeField(null=True)
@@ -158,6 +172,13 @@ class Annotator(models.Model):
     def pseudonym(self) -> str:
         return pseudonym(self.number)
 
+    @property
+    def why_set_aside(self) -> str:
+        """Why any of their answers do not count."""
+        if self.exclusion:
+            return f"excluded: {self.exclusion}"
+        return "answered again by someone else while they were excluded"
+
 
 def pseudonym(number: int) -> str:
     return f"annotator-{number:02}"
@@ -172,7 +193,7 @@ class Seat(models.Model):
 
     round = models.ForeignKey(Round, models.CASCADE, related_name="seats")
     annotator = models.OneToOneField(Annotator, models.SET_NULL, related_name="seat", null=True)
-    # Whom an exclusion took off this seat, and who gets it back if that is undone while it is still free.
+    # Who left this seat or was excluded from it, and gets it back if that is undone while it is still free.
     kept_for = models.OneToOneField(Annotator, models.SET_NULL, related_name="kept_seat", null=True)
 
     def __str__(self) -> str:
@@ -200,6 +221,19 @@ class Assignment(models.Model):
         return f"assignment {self.pk}"
 
 
+class Answers(models.QuerySet["Answer"]):
+    def counted(self) -> "Answers":
+        """The one definition of an answer that counts: it is to a real task, and has not been set aside."""
+        return self.filter(task__direction__isnull=False, excluded=False)
+
+    def set_aside(self) -> "Answers":
+        return self.filter(excluded=True)
+
+    def of_round(self, round: Round) -> "Answers":
+        """To its real tasks."""
+        return self.filter(task__direction__round=round)
+
+
 class Answer(models.Model):
     assignment = models.ForeignKey(Assignment, models.CASCADE, related_name="answers")
     task = models.ForeignKey(Task, models.CASCADE, related_name="answers", db_index=False)
@@ -213,6 +247,8 @@ class Answer(models.Model):
     seconds = models.FloatField(null=True)
     answered_at = models.DateTimeField(default=timezone.now)
     history = models.JSONField(default=list)  # the earlier revisions, oldest first
+
+    objects = Answers.as_manager()
 
     class Meta:
         constraints = (
@@ -252,3 +288,24 @@ class Event(models.Model):
 
     def __str__(self) -> str:
         return self.text
+
+
+class Submission(models.Model):
+    """A form that has been sent, so that the same one sent again is not carried out twice."""
+
+    digest = models.CharField(max_length=64, unique=True)
+    sent_at = models.DateTimeField(default=timezone.now, db_index=True)
+    location = models.TextField()  # where it led
+    messages = models.JSONField(default=list)
+
+    def __str__(self) -> str:
+        return self.digest
+
+
+class SecretKey(models.Model):
+    """Tells whether the site still has the key that its links were made with. There is one row."""
+
+    fingerprint = models.CharField(max_length=64)
+
+    def __str__(self) -> str:
+        return self.fingerprint

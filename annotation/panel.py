@@ -5,33 +5,47 @@ from collections.abc import Hashable
 
 from django.db.models import Exists, Max, OuterRef, QuerySet
 
+from annotation.bulk import BATCH_ROWS, batches, snapshot
 from annotation.dealing import share_out
-from annotation.errors import Conflict, Refused
-from annotation.models import Annotator, Answer, Assignment, Round, Seat, Task, pseudonym
-from annotation.people import rename, revoke_link
+from annotation.errors import Conflict
+from annotation.models import Annotator, Answer, Assignment, Round, Seat, pseudonym
+from annotation.people import find_same_person, forget_identity, rename
+from annotation.phrases import counted
 from annotation.quality import queue_known_tasks
-from annotation.rounds import locked, log, require_real
-from annotation.skipping import apply_stop_rule
-from annotation.vocabulary import MOST_COMMENT_CHARACTERS
+from annotation.rounds import locked, log, managing, require_real, require_running
 
 Status = Assignment.Status
 
 
 def remove(person: Annotator, *, actor: str) -> None:
     """Forget who someone was. Their answers stay, under the pseudonym."""
-    with locked(person.round):
-        release(person, actor=actor)
-        revoke_link(person, actor=actor)
-        rename(person, "", "")
+    release(person, actor=actor)
+    forget_identity(person, actor=actor)
 
 
 def release(person: Annotator, *, actor: str) -> None:
     """Take a leaver off their seat. Their answers stay, and the rest of their tasks wait for someone else."""
     with locked(person.round):
         require_real(person.round)
-        Seat.objects.filter(kept_for=person).update(kept_for=None)
-        if vacate(person):
+        vacate(person, keep=True)
+        if Annotator.objects.filter(pk=person.pk, has_left=False).update(has_left=True):
             log(person.round, actor, f"{person.pseudonym} left the panel.")
+
+
+def bring_back(person: Annotator, *, actor: str) -> None:
+    """Undo `release`. They get their seat again, with the tasks that have not been shared meanwhile."""
+    with locked(person.round):
+        require_running(person.round)
+        person.refresh_from_db(fields=["exclusion"])
+        if Seat.objects.filter(annotator=person).exists():
+            return
+        if person.exclusion:
+            raise Conflict(f"{person.name} is excluded. Undo the exclusion first.")
+        seat = Seat.objects.filter(kept_for=person).first()
+        if seat is None:
+            raise Conflict(f"Someone else has taken over the seat of {person.name}, so there is none to come back to.")
+        take_seat(seat, person)
+        log(person.round, actor, f"{person.pseudonym} came back to the panel.")
 
 
 def free_seats(round: Round) -> QuerySet[Seat]:
@@ -39,7 +53,11 @@ def free_seats(round: Round) -> QuerySet[Seat]:
 
 
 def add_newcomer(round: Round, *, actor: str, name: str = "", email: str = "") -> Annotator:
+    """Someone who already has a seat keeps it, and gets no second one."""
     with locked(round):
+        require_running(round)
+        if person := find_same_person(round, name, email):
+            return person
         seat = free_seats(round).first()
         if seat is None:
             raise Conflict("No tasks are waiting for a newcomer. Mark someone as having left first.")
@@ -51,84 +69,71 @@ def add_newcomer(round: Round, *, actor: str, name: str = "", email: str = "") -
 
 def share_free_tasks(round: Round, *, actor: str) -> str:
     """Give the tasks of free seats to people who have not seen their directions, and say what happened."""
-    with locked(round):
+    with managing(round):
+        require_running(round)
         if round.rules.crowd:
             raise Conflict("A crowd round's free tasks go to the next arrivals, since those who finished have gone.")
-        pending = Assignment.objects.filter(seat__round=round).exclude(status=Status.ANSWERED)
-        # Skipped tasks move too, in case they reopen, but only after those that are needed now.
-        free = pending.filter(seat__annotator=None).order_by("-status", "pk")
-        spare, needed = list(free.values_list("pk", "task__direction")), free.filter(status=Status.WAITING).count()
+        with snapshot():
+            needed, skipped = _spare_assignments(round)
+            seen, loads = _seen_by_seat(round)
         if not needed:
             raise Conflict("No tasks are waiting to be shared. Mark someone as having left first.")
-        seats = round.seats.filter(annotator__revoked=False)
-        seen: dict[int, set[Hashable]] = {seat: set() for seat in seats.values_list("pk", flat=True)}
-        loads: Counter[int] = Counter()
-        answered = Answer.objects.filter(annotator__seat__in=seats).values_list("annotator__seat", "task__direction")
-        for seat, direction in [*answered, *pending.filter(seat__in=seats).values_list("seat", "task__direction")]:
-            seen[seat].add(direction)
-            loads[seat] += 1
-        given = defaultdict(list)
-        takers = share_out([direction for _, direction in spare], seen, loads, round.rules.seed)
-        for (assignment, _), taker in zip(spare, takers, strict=True):
+        # Skipped tasks move too, in case they reopen, but only after those that are needed now.
+        spare = needed | skipped
+        takers = share_out(list(spare.values()), seen, loads, round.rules.seed)
+        _hand_over(round, dict(zip(spare, takers, strict=True)))
+        outcome = _describe_sharing(takers[: len(needed)])
+        log(round, actor, outcome)
+        return outcome
+
+
+def _spare_assignments(round: Round) -> tuple[dict[int, int], dict[int, int]]:
+    """The waiting and the skipped assignments of free seats, each with its direction."""
+    spare = Assignment.objects.filter(seat__round=round, seat__annotator=None).order_by("pk")
+    waiting = spare.filter(status=Status.WAITING).values_list("pk", "task__direction")
+    skipped = spare.filter(status=Status.SKIPPED).values_list("pk", "task__direction")
+    return dict(waiting), dict(skipped)
+
+
+def _seen_by_seat(round: Round) -> tuple[dict[int, set[Hashable]], Counter[int]]:
+    """For each seat that can take more: the directions that its holder has had or will have, and how many tasks."""
+    seen: dict[int, set[Hashable]] = {}
+    loads: Counter[int] = Counter()
+    for seat, holder in round.seats.filter(annotator__revoked=False).values_list("pk", "annotator"):
+        answered = Answer.objects.filter(annotator=holder)
+        queued = Assignment.objects.filter(seat=seat).exclude(status=Status.ANSWERED)
+        directions = [
+            *answered.values_list("task__direction", flat=True),
+            *queued.values_list("task__direction", flat=True),
+        ]
+        seen[seat] = set(directions)
+        loads[seat] = len(directions)
+    return seen, loads
+
+
+def _hand_over(round: Round, takers: dict[int, int | None]) -> None:
+    given = defaultdict(list)
+    for assignment, taker in takers.items():
+        if taker is not None:
             given[taker].append(assignment)
-        given.pop(None, None)
-        stuck = takers[:needed].count(None)
-        for taker, assignments in given.items():
-            Assignment.objects.filter(pk__in=assignments).update(seat=taker)
-        outcome = f"Shared {needed - stuck} tasks among {len(set(takers[:needed]) - {None})} people."
-        if stuck == needed:
-            outcome = "Nothing could be shared."
-        if stuck:
-            outcome += f" {stuck} need a newcomer, since everyone else has already had their directions."
-        log(round, actor, outcome)
-        return outcome
+    for taker, assignments in given.items():
+        for batch in batches(assignments, BATCH_ROWS):
+            with locked(round):
+                # A newcomer may have taken their seat since the plan was made.
+                still_spare = Assignment.objects.filter(pk__in=batch, seat__annotator=None)
+                still_spare.exclude(status=Status.ANSWERED).update(seat=taker)
 
 
-def exclude(person: Annotator, reason: str, *, actor: str) -> None:
-    """Set their answers aside, and put all their tasks on a free seat."""
-    reason = " ".join(reason.split())
-    if not reason or len(reason) > MOST_COMMENT_CHARACTERS or not reason.isprintable():
-        raise Refused(f"Excluding someone needs a reason, of at most {MOST_COMMENT_CHARACTERS:,} characters.")
-    round = person.round
-    with locked(round):
-        require_real(round)
-        if not Annotator.objects.filter(pk=person.pk, exclusion="").update(exclusion=reason):
-            raise Conflict(f"{person.name} is already excluded.")
-        seat = vacate(person, kept_for=person) or round.seats.create()
-        counted = person.answers.filter(excluded=False, task__kind=Task.Kind.REAL)
-        directions = list(counted.values_list("task__direction", flat=True))
-        Assignment.objects.filter(answers__in=counted).update(seat=seat, status=Status.WAITING)
-        counted.update(excluded=True)
-        _count_again(Answer.objects.filter(assignment__seat=seat))  # those of readmitted people whom they had replaced
-        apply_stop_rule(round, directions)
-        log(round, actor, f"Excluded {person.pseudonym} and their {len(directions)} answers: {reason}")
-
-
-def readmit(person: Annotator, *, actor: str) -> str:
-    """Undo an exclusion. An answer whose task has been answered again stays aside, or there would be a surplus."""
-    round = person.round
-    with locked(round):
-        if not Annotator.objects.filter(pk=person.pk).exclude(exclusion="").update(exclusion=""):
-            raise Conflict(f"{person.name} is not excluded.")
-        directions = _count_again(person.answers.all())
-        apply_stop_rule(round, directions)
-        if seat := Seat.objects.filter(kept_for=person).first():
-            take_seat(seat, person)
-        outcome = f"Readmitted {person.pseudonym}: {len(directions)} answers count again."
-        if replaced := person.answers.filter(excluded=True).count():
-            outcome += f" {replaced} stay aside, since others have answered those tasks meanwhile."
-        log(round, actor, outcome)
-        return outcome
-
-
-def _count_again(answers: QuerySet[Answer]) -> list[int]:
-    """Fill each open place with the earliest of these that a person in good standing gave. Returns their directions."""
-    aside = answers.filter(excluded=True, annotator__exclusion="").exclude(assignment__status=Status.ANSWERED)
-    rows = aside.order_by("-pk").values_list("assignment", "pk", "task__direction")
-    earliest = {place: (answer, direction) for place, answer, direction in rows}
-    Answer.objects.filter(pk__in=[answer for answer, _ in earliest.values()]).update(excluded=False)
-    Assignment.objects.filter(pk__in=earliest).update(status=Status.ANSWERED)
-    return [direction for _, direction in earliest.values()]
+def _describe_sharing(takers: list[int | None]) -> str:
+    stuck = takers.count(None)
+    outcome = "Nothing could be shared."
+    if stuck < len(takers):
+        people = counted(len(set(takers) - {None}), "person", "people")
+        outcome = f"Shared {counted(len(takers) - stuck, 'task')} among {people}."
+    if stuck:
+        need = counted(stuck, "needs", "need")
+        outcome += f" {need} a newcomer, since everyone else has already had their directions."
+    return outcome
 
 
 def with_work(seats: QuerySet[Seat]) -> QuerySet[Seat]:
@@ -144,15 +149,18 @@ def seat_new_person(seat: Seat, round: Round, name: str = "", participant: str =
 
 
 def take_seat(seat: Seat, person: Annotator) -> None:
-    seat.annotator, seat.kept_for = person, None
+    Seat.objects.filter(kept_for=person).update(kept_for=None)
+    Annotator.objects.filter(pk=person.pk).update(has_left=False)
+    seat.annotator = person
+    seat.kept_for = None
     seat.save()
-    queue_known_tasks(person.round, [seat])
+    queue_known_tasks(person.round, seat)
 
 
-def vacate(person: Annotator, kept_for: Annotator | None = None) -> Seat | None:
+def vacate(person: Annotator, *, keep: bool = False) -> None:
     """Practice and checks belong to the person, so those not yet answered go with them."""
     if seat := Seat.objects.filter(annotator=person).first():
         seat.assignments.filter(task__direction=None, status=Status.WAITING).delete()
-        seat.annotator, seat.kept_for = None, kept_for
+        seat.annotator = None
+        seat.kept_for = person if keep else None
         seat.save()
-    return seat

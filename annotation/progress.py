@@ -1,27 +1,28 @@
 """How far a round and each of its annotators have come."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields
-from operator import itemgetter
+from dataclasses import dataclass, field
 from statistics import median
-from typing import Any
 
-from django.db.models import Count
+from django.db.models import Count, QuerySet
 
+from annotation.bulk import snapshot
 from annotation.models import Annotator, Answer, Assignment, Round, Seat, Task
-from annotation.quality import check_task_ids
 from annotation.vocabulary import INTERPRETABLE, VERDICTS
 
 Status = Assignment.Status
 
 
-@dataclass(frozen=True)
+@dataclass
 class RoundProgress:
-    answered: int
-    waiting: int
-    skipped: int
-    unseated: int  # waiting, on seats that nobody holds
+    """Counts of assignments to real tasks."""
+
+    answered: int = 0
+    waiting: int = 0
+    skipped: int = 0
+    unseated: int = 0  # waiting, on seats that nobody holds
+    revoked: int = 0  # waiting, for people whose link no longer works
 
     @property
     def needed(self) -> int:
@@ -33,40 +34,53 @@ def round_progress(round: Round) -> RoundProgress:
 
 
 def progress_of_rounds(rounds: Sequence[Round]) -> dict[int, RoundProgress]:
-    """Over real tasks only."""
-    counts: dict[int, Counter[str]] = {round.pk: Counter() for round in rounds}
-    seats = Seat.objects.filter(round__in=rounds)
-    places = {seat: (round, holder) for seat, round, holder in seats.values_list("pk", "round", "annotator")}
+    found = {round.pk: RoundProgress() for round in rounds}
+    seats = Seat.objects.filter(round__in=rounds, round__opened_at__isnull=False)
+    counts = _real_assignments(seats)
+    for seat, round, holder, is_revoked in seats.values_list("pk", "round", "annotator", "annotator__revoked"):
+        progress = found[round]
+        waiting = counts[seat, Status.WAITING]
+        progress.answered += counts[seat, Status.ANSWERED]
+        progress.skipped += counts[seat, Status.SKIPPED]
+        progress.waiting += waiting
+        if holder is None:
+            progress.unseated += waiting
+        elif is_revoked:
+            progress.revoked += waiting
+    return found
+
+
+def _real_assignments(seats: QuerySet[Seat]) -> Counter[tuple[int, str]]:
+    """By seat and status. Subtracting the few others is far cheaper than joining every assignment to its task."""
+    counts: Counter[tuple[int, str]] = Counter()
     everything = Assignment.objects.filter(seat__in=seats)
-    known = Assignment.objects.filter(task__in=Task.objects.filter(direction=None))
-    # Subtracting the few known tasks is far cheaper than joining every assignment to its task.
-    for sign, assignments in ((1, everything), (-1, known)):
-        for seat, status, count in assignments.values_list("seat", "status").annotate(Count("pk")):
-            if seat in places:
-                round, holder = places[seat]
-                counts[round][status] += sign * count
-                counts[round]["unseated"] += sign * count * (holder is None and status == Status.WAITING)
-    return {
-        round: RoundProgress(*(count[figure.name] for figure in fields(RoundProgress)))
-        for round, count in counts.items()
-    }
+    for seat, status, count in everything.values_list("seat", "status").annotate(Count("pk")):
+        counts[seat, status] += count
+    not_real = Assignment.objects.filter(task__in=Task.objects.filter(direction=None))
+    for seat, status, count in not_real.values_list("seat", "status").annotate(Count("pk")):
+        counts[seat, status] -= count
+    return counts
 
 
 @dataclass
 class PersonProgress:
     annotator: Annotator
-    seated: bool
+    seated: bool = False
     waiting: int = 0
-    verdicts: dict[str, int] = field(default_factory=lambda: dict.fromkeys(VERDICTS, 0))
-    times: list[float] = field(default_factory=list)
+    verdicts: dict[str, int] = field(default_factory=lambda: dict.fromkeys(VERDICTS, 0))  # of answers that count
+    set_aside: int = 0
+    practice: int = 0
     checks: int = 0
     checks_passed: int = 0
+    checks_waiting: int = 0
+    times: list[float] = field(default_factory=list)
     pairs: int = 0
     pairs_agreed: int = 0
 
     @property
     def done(self) -> int:
-        return sum(self.verdicts.values()) + self.checks
+        """Their answers that count."""
+        return sum(self.verdicts.values())
 
     @property
     def total(self) -> int:
@@ -87,59 +101,90 @@ class PersonProgress:
             return "excluded"
         if self.annotator.finished_at:
             return "done"
-        if not self.seated:
+        if self.annotator.has_left:
             return "left"
+        if not self.seated:
+            return "replaced"
         if self.annotator.revoked:
             return "link revoked"
-        if not self.waiting:
+        if not self.waiting and not self.checks_waiting:
             return "done"
-        return "working" if self.done else "not started"
+        return "working" if self.done or self.practice or self.checks else "not started"
 
 
 def panel_progress(round: Round) -> list[PersonProgress]:
-    holders = dict(round.seats.exclude(annotator=None).values_list("pk", "annotator"))
-    seated = set(holders.values())
-    people = {person.pk: PersonProgress(person, person.pk in seated) for person in round.annotators.order_by("number")}
-    queued = Assignment.objects.filter(seat__round=round, status=Status.WAITING, position__gte=0)
-    for seat, count in queued.values_list("seat").annotate(Count("pk")):
-        if seat in holders:
-            people[holders[seat]].waiting = count
-
-    answers = Answer.objects.filter(annotator__in=list(people))
-    checks = Answer.objects.filter(task__in=check_task_ids(round))
-    for person, verdict, expected in checks.values_list("annotator", "verdict", "task__expected"):
-        if person in people:
-            people[person].checks += 1
-            people[person].checks_passed += verdict in expected.split()
-
-    columns = ("annotator", "task__direction", "verdict", "seconds")
-    real = Answer.objects.filter(task__direction__round=round)
-    counted = list(real.filter(excluded=False).values_list(*columns))
-    votes = [*counted, *answers.filter(excluded=True).values_list(*columns)]
-    for (person, verdict), count in Counter(map(itemgetter(0, 2), votes)).items():
-        if person in people:  # unless they have only just arrived
-            people[person].verdicts[verdict] = count
-    for person, _, _, seconds in votes:
-        if seconds is not None and person in people:
-            people[person].times.append(seconds)
-    if votes:
-        _count_pairs(votes, len(counted), people)
+    if not round.opened_at:
+        return []
+    with snapshot():
+        people = _read_queues(round.annotators.all(), round.seats.all())
+        _compare_answers(round, people)
     return list(people.values())
 
 
-def _count_pairs(votes: list[tuple[Any, ...]], counted: int, people: dict[int, PersonProgress]) -> None:
-    """Pair each vote with other people's on its direction. Only the first `counted` votes are not excluded."""
-    import numpy as np
+def person_progress(person: Annotator) -> PersonProgress:
+    """Without their verdicts' times or agreement, which need the whole round."""
+    with snapshot():
+        people = _read_queues(Annotator.objects.filter(pk=person.pk), Seat.objects.filter(annotator=person))
+        progress = people[person.pk]
+        progress.verdicts.update(person.answers.counted().values_list("verdict").annotate(Count("pk")))
+        progress.set_aside = person.answers.set_aside().count()
+    return progress
 
-    def codes(values: Any) -> Any:
-        return np.unique(values, return_inverse=True)[1]
 
-    persons, person = np.unique([vote[0] for vote in votes], return_inverse=True)
-    direction, side = codes([vote[1] for vote in votes]), np.array([vote[2] in INTERPRETABLE for vote in votes])
-    own, counts = codes(direction * len(persons) + person), np.arange(len(votes)) < counted
-    pairs = np.bincount(direction, counts)[direction] - np.bincount(own, counts)[own]
-    direction, own = 2 * direction + side, 2 * own + side
-    agreed = np.bincount(direction, counts)[direction] - np.bincount(own, counts)[own]
-    for pk, total, same in zip(persons.tolist(), np.bincount(person, pairs), np.bincount(person, agreed), strict=True):
-        if pk in people:
-            people[pk].pairs, people[pk].pairs_agreed = int(total), int(same)
+def _read_queues(annotators: QuerySet[Annotator], seats: QuerySet[Seat]) -> dict[int, PersonProgress]:
+    """Their queues, practice and checks."""
+    people = {person.pk: PersonProgress(person) for person in annotators.order_by("number")}
+    counts = _real_assignments(seats)
+    known = Task.objects.filter(direction=None)
+    checks = Assignment.objects.filter(task__in=known.filter(kind=Task.Kind.CHECK), status=Status.WAITING)
+    checks_waiting = Counter(checks.values_list("seat", flat=True))
+    for seat, holder in seats.exclude(annotator=None).values_list("pk", "annotator"):
+        people[holder].seated = True
+        people[holder].waiting = counts[seat, Status.WAITING]
+        people[holder].checks_waiting = checks_waiting[seat]
+
+    answers = Answer.objects.filter(task__in=known)
+    for person, kind, verdict, expected in answers.values_list("annotator", "task__kind", "verdict", "task__expected"):
+        if person not in people:
+            continue
+        if kind == Task.Kind.PRACTICE:
+            people[person].practice += 1
+        else:
+            people[person].checks += 1
+            people[person].checks_passed += verdict in expected.split()
+    return people
+
+
+def _compare_answers(round: Round, people: dict[int, PersonProgress]) -> None:
+    """Their verdicts, times and agreement. The last two cover answers that are set aside too, to show why."""
+    answers = Answer.objects.of_round(round)
+    rows = answers.values_list("task__direction", "annotator", "verdict", "seconds", "excluded")
+    votes = defaultdict(list)
+    for direction, annotator, verdict, seconds, is_aside in rows.iterator(5000):
+        person = people[annotator]
+        if is_aside:
+            person.set_aside += 1
+        else:
+            person.verdicts[verdict] += 1
+        if seconds is not None:
+            person.times.append(seconds)
+        votes[direction].append((annotator, verdict in INTERPRETABLE, is_aside))
+    for of_direction in votes.values():
+        _count_pairs(of_direction, people)
+
+
+def _count_pairs(votes: Sequence[tuple[int, bool, bool]], people: dict[int, PersonProgress]) -> None:
+    """Pair each of one direction's votes with other people's that count."""
+    everyone = [0, 0]  # against, and for
+    own: dict[int, list[int]] = {}
+    for annotator, side, is_aside in votes:
+        theirs = own.setdefault(annotator, [0, 0])
+        if not is_aside:
+            everyone[side] += 1
+            theirs[side] += 1
+    total = sum(everyone)
+    for annotator, side, _ in votes:
+        theirs = own[annotator]
+        person = people[annotator]
+        person.pairs += total - theirs[0] - theirs[1]
+        person.pairs_agreed += everyone[side] - theirs[side]

@@ -11,12 +11,6 @@ from annotation.vocabulary import LEVELS
 BUNDLED_PRACTICE = Path(__file__).with_name("practice.toml")
 
 
-def check_task_ids(round: Round) -> list[int]:
-    """Found among the few tasks without a direction, since a filter on the round would read all of its tasks."""
-    known = Task.objects.filter(direction=None, kind=Task.Kind.CHECK).values_list("pk", "round")
-    return [pk for pk, owner in known if owner == round.pk]
-
-
 def add_known_tasks(round: Round) -> None:
     rules = round.rules
     practice = rules.practice_tasks
@@ -37,19 +31,17 @@ def add_known_tasks(round: Round) -> None:
     )
 
 
-def queue_known_tasks(round: Round, seats: list[Seat]) -> None:
-    """Give each seat's holder those they have not answered: practice first and in order, checks anywhere."""
-    known = list(round.tasks.filter(direction=None).values_list("pk", "kind", "number"))
-    for seat in seats if known else ():
-        answered = set(Task.objects.filter(direction=None, answers__annotator=seat.annotator_id).values_list("pk"))
-        shuffler = random.Random(f"{round.rules.seed}/{seat.annotator}")
-        Assignment.objects.bulk_create(
-            Assignment(
-                task_id=task, seat=seat, position=-1 / number if kind == Task.Kind.PRACTICE else shuffler.random()
-            )
-            for task, kind, number in known
-            if (task,) not in answered
-        )
+def queue_known_tasks(round: Round, seat: Seat) -> None:
+    """Give the seat's holder those they have not answered: practice first and in order, checks anywhere."""
+    known = Task.objects.filter(direction=None).values_list("pk", "round", "kind", "number")
+    answered = Task.objects.filter(direction=None, answers__annotator=seat.annotator_id).values_list("pk", flat=True)
+    shuffler = random.Random(f"{round.rules.seed}/{seat.annotator}")
+    assignments = []
+    for task, owner, kind, number in known.exclude(pk__in=answered).order_by("pk"):
+        if owner == round.pk:  # a filter on the round would read all of its tasks
+            position = -1 / number if kind == Task.Kind.PRACTICE else shuffler.random()
+            assignments.append(Assignment(task_id=task, seat=seat, position=position))
+    Assignment.objects.bulk_create(assignments)
 
 
 def _unchanging_tasks(round: Round, count: int) -> list[KnownTask]:

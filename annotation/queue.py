@@ -3,15 +3,11 @@
 They are written in SQL because the ORM takes several times longer to build each than the database takes to run it.
 """
 
-import fcntl
 import json
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from django.conf import settings
-from django.db import connection, transaction
+from django.db import connection
 from django.db.backends.utils import CursorWrapper
 
 from annotation.links import is_secret_of, key_in
@@ -38,7 +34,7 @@ def find_annotator(purpose: str, secret: str) -> Annotator | None:
     """Whose valid link or token this is. Their round comes along, with only the fields that answering reads."""
     row = _fetch(
         """SELECT r.id, r.name, r.state, r.study, r.categories,
-                  a.id, a.round_id, a.key, a.secret_version, a.consented_at, a.active_at, a.finished_at
+                  a.id, a.round_id, a.name, a.key, a.secret_version, a.consented_at, a.active_at, a.finished_at
            FROM annotation_annotator a JOIN annotation_round r ON r.id = a.round_id
            WHERE a.key = %s AND NOT a.revoked AND NOT r.simulated""",
         key_in(secret),
@@ -46,8 +42,8 @@ def find_annotator(purpose: str, secret: str) -> Annotator | None:
     if row is None:
         return None
     round_fields = ("id", "name", "state", "study", "categories")
-    fields = ("id", "round_id", "key", "secret_version", "consented_at", "active_at", "finished_at")
-    annotator = Annotator.from_db(connection.alias, fields, (*row[5:9], *map(_aware, row[9:])))
+    fields = ("id", "round_id", "name", "key", "secret_version", "consented_at", "active_at", "finished_at")
+    annotator = Annotator.from_db(connection.alias, fields, (*row[5:10], *map(_aware, row[10:])))
     annotator.round = Round.from_db(connection.alias, round_fields, (*row[:3], *map(json.loads, row[3:5])))
     return annotator if is_secret_of(annotator, purpose, secret) else None
 
@@ -72,16 +68,6 @@ def look_at_queue(annotator: Annotator) -> tuple[bool, int, int, QueuedTask | No
     if left is None:
         left = _count_left(annotator)
     return seat is not None, done, left, QueuedTask(key, kind, number, json.loads(sentences)) if key else None
-
-
-@contextmanager
-def writing() -> Iterator[None]:
-    """A transaction. SQLite's writers wait by sleeping ever longer, so they queue at a file lock, which wakes them."""
-    with ExitStack() as stack:
-        if connection.vendor == "sqlite":
-            fcntl.flock(stack.enter_context((settings.HOME / "answer.lock").open("ab", 0)), fcntl.LOCK_EX)
-        stack.enter_context(transaction.atomic())
-        yield
 
 
 def touch_and_lock(annotator: Annotator, now: datetime) -> None:

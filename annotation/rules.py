@@ -1,14 +1,16 @@
 """The part of a study that concerns the panel. It is all that a round of imported tasks has."""
 
+import re
 import tomllib
 from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, model_validator
 from pydantic_core import ErrorDetails
 
 from annotation.errors import Refused
-from annotation.sheets import MISSING, plain_name, spellings
+from annotation.names import find_clash, is_visible, name_key, spellings
+from annotation.sheets import MISSING
 from annotation.vocabulary import CATEGORIES, CATEGORY_HINTS, CUSTOM, LEVELS, SENTENCES_PER_TASK
 
 MOST_ANNOTATORS = 2000
@@ -17,6 +19,11 @@ MOST_CATEGORIES = 8
 MOST_STUDY_CHARACTERS = 1_000_000
 MOST_SENTENCE_CHARACTERS = 2000
 MOST_INSTRUCTION_CHARACTERS = 50_000
+MOST_KEY_PARTS = 50
+# tomllib's memory grows with the square of a key's parts.
+_ENDLESS_KEY = re.compile(rf"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){{{MOST_KEY_PARTS}}}""")
+# The context of a validation that reads a stored round, whose names were checked when it was made.
+STORED = {"stored": True}
 
 
 def _storable(text: str) -> str:
@@ -26,9 +33,10 @@ def _storable(text: str) -> str:
 
 
 def _name(text: str) -> str:
-    if not text.strip() or not text.isprintable():
+    name = " ".join(text.split())
+    if len(text.strip().splitlines()) > 1 or not is_visible(name):
         raise ValueError("must be one line of visible text")
-    return " ".join(text.split())
+    return name
 
 
 def _round_name(text: str) -> str:
@@ -57,27 +65,23 @@ class Category(Settings):
     def _from_name_or_label(cls, given: Any) -> Any:
         fields = {"name": given} if isinstance(given, str) else given
         if isinstance(fields, dict) and isinstance(fields.get("name"), str):
-            name: str = spellings(CATEGORIES).get(plain_name(fields["name"])) or fields["name"]
+            name: str = spellings(CATEGORIES).get(name_key(fields["name"])) or fields["name"]
             return {"hint": CATEGORY_HINTS.get(name, ""), **fields, "name": name}
         return fields
 
 
-def _distinct_categories(categories: list[Category]) -> list[Category]:
-    require_distinct(category.name for category in categories)
-    if blank := [category.name for category in categories if category.name.casefold() in MISSING]:
-        raise ValueError(f"cannot have {blank[0]!r}, which spreadsheets and scripts read as an empty cell")
+def _distinct_categories(categories: list[Category], info: ValidationInfo) -> list[Category]:
     if any(category.name == CUSTOM for category in categories):
         raise ValueError("must leave out 'Something else' (custom), which is always offered")
+    require_distinct([*(category.name for category in categories), CUSTOM], info)
+    if blank := [category.name for category in categories if category.name.casefold() in MISSING]:
+        raise ValueError(f"cannot have {blank[0]!r}, which spreadsheets and scripts read as an empty cell")
     return categories
 
 
-def require_distinct(names: Iterable[str]) -> None:
-    """Answer files are read without regard to letter case, so names must differ by more than that."""
-    seen = set()
-    for name in names:
-        if plain_name(name) in seen:
-            raise ValueError(f"has {name!r} twice")
-        seen.add(plain_name(name))
+def require_distinct(names: Iterable[str], info: ValidationInfo, field: str = "") -> None:
+    if info.context != STORED and (clash := find_clash(names)):
+        raise ValueError(f"{field}: {clash}" if field else clash)
 
 
 class Wording(Settings):
@@ -145,10 +149,14 @@ def parse(kind: type[Parsed], fields: Mapping[str, Any], where: str = "") -> Par
 def parse_toml(text: str, origin: str) -> dict[str, Any]:
     if len(text) > MOST_STUDY_CHARACTERS:
         raise Refused(f"{origin} is larger than the limit of {MOST_STUDY_CHARACTERS:,} characters.")
+    if _ENDLESS_KEY.search(text):
+        raise Refused(f"{origin} has a key of more than {MOST_KEY_PARTS} parts.")
     try:
         return tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise Refused(f"{origin} is not valid TOML: {error}.") from None
+    except ValueError:
+        raise Refused(f"{origin} has a number with thousands of digits.") from None
 
 
 def _describe(fault: ErrorDetails) -> str:
@@ -158,5 +166,7 @@ def _describe(fault: ErrorDetails) -> str:
     if fault["type"] == "missing":
         return f"{field}: this key is required."
     message = fault["msg"].removeprefix("Value error, ").replace("Input should", "must")
-    given = f", not {fault['input']!r:.60}" if isinstance(fault["input"], str | int | float) else ""
+    value = fault["input"]
+    is_short_number = isinstance(value, int | float) and not abs(value) > 10**60
+    given = f", not {value!r:.60}" if isinstance(value, str) or is_short_number else ""
     return f"{field}: {message}{given}." if field else f"{message}."

@@ -43,6 +43,6 @@ def set_up_django(home):
     os.environ |= {"LATENTJURY_HOME": str(home), "DJANGO_SETTINGS_MODULE": "evalsite.settings"}
     os.environ.pop("DATABASE_URL", None)
     django.setup()
-    from annotation.management.base import migrate_if_needed
+    from annotation.startup import prepare_database
 
-    migrate_if_needed()
+    prepare_database()

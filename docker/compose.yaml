@@ -9,6 +9,8 @@ x-app: &app
     LATENTJURY_MODELS: /models
     LATENTJURY_CORPORA: /corpora
     EMAIL_URL: ${EMAIL_URL:-}
+    LATENTJURY_FROM_EMAIL: ${LATENTJURY_FROM_EMAIL:-}
+    HF_TOKEN: ${HF_TOKEN:-}
   volumes:
     - home:/data
     - ./models:/models:ro

@@ -4,10 +4,14 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from annotation import mailing, panel, people, rounds
-from annotation.errors import Refused
+from annotation import exclusion, mailing, panel, people, rounds
+from annotation.drafts import delete_round
+from annotation.errors import Conflict, Refused
 from annotation.links import crowd_link, personal_link
 from annotation.models import Annotator, Round
+from annotation.opening import open_round
+from annotation.phrases import counted
+from annotation.progress import round_progress
 from annotation.simulation import simulate
 from generation.creating import cancel_generation, retry_generation
 
@@ -37,9 +41,31 @@ class Order:
         return people.find_person(self.round, self.annotator)
 
 
+def _retry(order: Order) -> str:
+    retry_generation(order.round, actor=order.actor)
+    return "Generation carries on." if order.round.state == Round.State.GENERATING else "Generation has finished."
+
+
+def _open(order: Order) -> None:
+    round = order.round
+    rounds.require_real(round)
+    open_round(round, actor=order.actor)
+    if round.state != Round.State.OPEN:
+        raise Conflict(f"{round.name} was opened before, and is now {round.state}. To take answers again, resume it.")
+
+
+def _close(order: Order) -> str:
+    rounds.move_round(order.round, "close", actor=order.actor)
+    progress = round_progress(order.round)
+    if not progress.waiting:
+        return "The round is closed."
+    return f"The round is closed, with {progress.waiting:,} of its {counted(progress.needed, 'answer')} missing."
+
+
 def _newcomer(order: Order) -> str:
     person = panel.add_newcomer(order.round, actor=order.actor, name=order.name, email=order.email or "")
-    return f"{person.name} has the free seat, and has not been sent anything yet. Their link: {personal_link(person)}"
+    unsent = "" if mailing.has_been_emailed(person) else ", and has not been emailed yet"
+    return f"{person.name} has the free seat{unsent}. Their link: {personal_link(person)}"
 
 
 def _rename(order: Order) -> None:
@@ -64,13 +90,13 @@ def _email(order: Order) -> str:
 # Each action, and what to say after it if it returns nothing.
 ACTIONS: dict[str, tuple[Callable[[Order], str | None], str]] = {
     "cancel": (lambda o: cancel_generation(o.round, actor=o.actor), "Generation is cancelled."),
-    "retry": (lambda o: retry_generation(o.round, actor=o.actor), "Generation carries on."),
+    "retry": (_retry, ""),
     "simulate": (lambda o: f"{simulate(o.round, actor=o.actor).name} holds the simulated answers.", ""),
-    "open": (lambda o: rounds.open_round(o.round, actor=o.actor), "The round is open."),
+    "open": (_open, "The round is open."),
     "pause": (lambda o: rounds.move_round(o.round, "pause", actor=o.actor), "The round is paused."),
-    "resume": (lambda o: rounds.move_round(o.round, "resume", actor=o.actor), "The round is open again."),
-    "close": (lambda o: rounds.move_round(o.round, "close", actor=o.actor), "The round is closed."),
-    "delete": (lambda o: rounds.delete_round(o.round, typed_name=o.name), "The round is deleted."),
+    "resume": (lambda o: rounds.move_round(o.round, "resume", actor=o.actor), "The round is open."),
+    "close": (_close, ""),
+    "delete": (lambda o: delete_round(o.round, typed_name=o.name), "The round is deleted."),
     "email": (_email, ""),
     "newcomer": (_newcomer, ""),
     "share": (lambda o: panel.share_free_tasks(o.round, actor=o.actor), ""),
@@ -78,16 +104,20 @@ ACTIONS: dict[str, tuple[Callable[[Order], str | None], str]] = {
     "revoke": (lambda o: people.revoke_link(o.person, actor=o.actor), "The link no longer works."),
     "reissue": (_reissue, ""),
     "reissue-open-link": (_reissue_open_link, ""),
-    "leave": (lambda o: panel.release(o.person, actor=o.actor), "Their answers stay, and their other tasks are free."),
+    "leave": (
+        lambda o: panel.release(o.person, actor=o.actor),
+        "Their answers stay, and any other tasks of theirs are free.",
+    ),
+    "return": (lambda o: panel.bring_back(o.person, actor=o.actor), "They have their seat again."),
     "remove": (
         lambda o: panel.remove(o.person, actor=o.actor),
         "Their name, address and link are gone; their answers stay.",
     ),
     "exclude": (
-        lambda o: panel.exclude(o.person, o.reason, actor=o.actor),
+        lambda o: exclusion.exclude(o.person, o.reason, actor=o.actor),
         "Their answers are set aside, and all their tasks are free.",
     ),
-    "readmit": (lambda o: panel.readmit(o.person, actor=o.actor), ""),
+    "readmit": (lambda o: exclusion.readmit(o.person, actor=o.actor), ""),
 }
 
 

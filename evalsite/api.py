@@ -34,7 +34,8 @@ class Rounds(APIView):
 
 class Progress(APIView):
     def get(self, request: Request, name: str) -> Response:
-        return Response(round_summary(get_object_or_404(Round, name=name)))
+        round = get_object_or_404(Round, name=name)
+        return Response(round_summary(round, for_admin=user_of(request).is_admin))
 
 
 class Panel(APIView):

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from django.apps import apps
+from django.apps.registry import Apps
 from django.conf import settings
 from django.core.management import call_command
 from django.core.management.color import no_style
@@ -21,8 +22,8 @@ from django.db.models import BinaryField, DateTimeField, Model
 from annotation.bulk import BATCH_ROWS, insert_rows, snapshot
 from annotation.errors import Refused
 from annotation.files import replacing
-from annotation.models import Round, User
-from evalsite.home import SECRET_FILE
+from annotation.locks import exclusive
+from annotation.startup import migrated
 
 FORMAT_VERSION = 1
 APPS = ("annotation", "generation")
@@ -38,7 +39,7 @@ def back_up(path: Path) -> int:
         with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive, snapshot():
             for model in (model for app in APPS for model in apps.get_app_config(app).get_models()):
                 fields, count = [field.attname for field in model._meta.concrete_fields], 0
-                rows = model._default_manager.order_by("pk").values_list(*fields).iterator(BATCH_ROWS)
+                rows = model._base_manager.order_by("pk").values_list(*fields).iterator(BATCH_ROWS)
                 with archive.open(f"{model._meta.label_lower}.jsonl", "w", force_zip64=True) as file:
                     while batch := list(islice(rows, BATCH_ROWS)):
                         file.write("".join(f"{_encoder.encode(row)}\n" for row in batch).encode())
@@ -58,9 +59,16 @@ def back_up(path: Path) -> int:
 
 
 def restore(path: Path) -> int:
+    with exclusive("restore", wait=False) as is_alone:
+        if not is_alone:
+            raise Refused("Another restore into this site is running.")
+        with migrated():
+            return _restore(path)
+
+
+def _restore(path: Path) -> int:
     """Rows go into the schema that they were saved from, and later migrations then carry them forward."""
-    if Round.objects.exists() or User.objects.exists():
-        raise Refused("This site already has rounds or users. Restore into an empty home or database.")
+    _require_empty(apps)
     try:
         with zipfile.ZipFile(path) as archive:
             manifest = json.loads(archive.read(MANIFEST))
@@ -74,19 +82,28 @@ def restore(path: Path) -> int:
             executor.migrate(leaves)
             registry = executor.loader.project_state(leaves).apps
             with transaction.atomic():
+                _require_empty(registry)  # a running site may have been used meanwhile
                 models = {registry.get_model(label): table for label, table in manifest["tables"].items()}
                 for model, table in models.items():
                     _load(archive, model, table["fields"])
                 with connection.cursor() as cursor:
                     for statement in connection.ops.sequence_reset_sql(no_style(), list(models)):
                         cursor.execute(statement)
-                with replacing(settings.HOME / SECRET_FILE) as draft:
+                with replacing(settings.SECRET_KEY_FILE) as draft:
                     draft.touch(mode=0o600)
                     draft.write_text(manifest["secret"])
     except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, IntegrityError) as error:
         raise Refused(f"{path} is damaged, or is not a backup of Latent Jury: {error}") from error
-    call_command("migrate", verbosity=0)
+    finally:
+        call_command("migrate", verbosity=0)
     return sum(table["rows"] for table in models.values())
+
+
+def _require_empty(registry: Apps) -> None:
+    rounds = registry.get_model("annotation.Round")._base_manager
+    users = registry.get_model("annotation.User")._base_manager
+    if rounds.exists() or users.exists():
+        raise Refused("This site already has rounds or users. Restore into an empty home or database.")
 
 
 def _load(archive: zipfile.ZipFile, model: type[Model], names: list[str]) -> None:
@@ -99,7 +116,7 @@ def _load(archive: zipfile.ZipFile, model: type[Model], names: list[str]) -> Non
             row[place] = field.to_python(row[place])
         return row
 
-    model._default_manager.all().delete()  # a worker may already have signed in
+    model._base_manager.all().delete()  # a worker may already have signed in
     with archive.open(f"{model._meta.label_lower}.jsonl") as file:
         insert_rows(model, names, map(decoded, file))
 

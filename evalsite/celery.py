@@ -1,4 +1,5 @@
 import os
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from celery import Celery
 from django.conf import settings
@@ -26,6 +27,11 @@ if settings.REDIS_URL:
     # Without these limits, a frozen Redis would hold a page for minutes.
     app.conf.broker_url = settings.REDIS_URL
     app.conf.broker_transport_options = {"socket_timeout": 2, "socket_connect_timeout": 2, "max_retries": 0}
+    if settings.REDIS_URL.startswith("rediss:"):
+        # Celery would check no certificate. Options in the address, such as ssl_ca_certs, outrank these.
+        address = urlsplit(settings.REDIS_URL)
+        options = {"ssl_cert_reqs": "required", **dict(parse_qsl(address.query))}
+        app.conf.broker_url = address._replace(query=urlencode(options)).geturl()
 else:
     queue = settings.HOME / "queue"
     queue.mkdir(exist_ok=True)

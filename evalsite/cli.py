@@ -21,12 +21,13 @@ COMMANDS = {
     "reconstruct": "pass sentences through a model",
     "backup": "save everything to one file",
     "restore": "read a backup into an empty site",
+    "accept_secret": "carry on after the secret key was lost",
 }
 
 
 def main() -> None:
     if sys.argv[1:] in ([], ["-h"], ["--help"], ["help"]):
-        listed = "".join(f"  {name:<14}{purpose}\n" for name, purpose in COMMANDS.items())
+        listed = "".join(f"  {name:<15}{purpose}\n" for name, purpose in COMMANDS.items())
         print(f"usage: latentjury COMMAND [--help]\n\n{listed}\nDjango's own commands, such as check, work too.")
         return
     if sys.argv[1:] == ["--version"]:

@@ -29,8 +29,11 @@ def server_error(request: HttpRequest) -> HttpResponse:
 
 
 def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
+    if reason.startswith("Origin checking failed"):
+        text = "If you opened it at this address yourself, its admin must set LATENTJURY_PUBLIC_URL to that address."
+        return notice(request, "This site does not know the address that the form came from", text, 403)
     return notice(request, "This page has expired", "Open your link again in another tab, then try once more.", 403)
 
 
 def locked_out(request: HttpRequest, *_: Any, **__: Any) -> HttpResponse:
-    return notice(request, "Too many wrong passwords", "Wait 15 minutes, or ask for a new link from add_user.", 429)
+    return notice(request, "Too many wrong passwords", "Wait 15 minutes, or ask an admin for a new password link.", 429)

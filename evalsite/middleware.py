@@ -7,9 +7,9 @@ from django.http import HttpRequest, HttpResponse
 
 from annotation.crowd import RoundFull
 from annotation.errors import STORAGE_FAILED, Refused
+from annotation.redaction import SECRET_PATH
 from annotation.views.notices import notice
-from evalsite.logs import SECRET_PATH
-from generation.importing import MOST_BYTES
+from evalsite.limits import body_limit
 
 logger = logging.getLogger(__name__)
 
@@ -32,12 +32,10 @@ class SiteMiddleware:
         length = request.META.get("CONTENT_LENGTH") or "0"
         if not length.isdecimal() or int(length) <= usual:
             return None
-        limit = MOST_BYTES if request.path == "/new/import/" and request.user.is_authenticated else usual
-        return (
-            notice(request, "That is too large", f"The limit is {limit // 10**6} MB.", 413)
-            if int(length) > limit
-            else None
-        )
+        limit = body_limit(request.path) if request.user.is_authenticated else usual
+        if int(length) <= limit:
+            return None
+        return notice(request, "That is too large", f"The limit is {limit // 10**6} MB.", 413)
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
         if isinstance(error, Refused):

@@ -4,7 +4,7 @@ from typing import Any
 
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from drf_spectacular.types import OpenApiTypes
-from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_view
+from drf_spectacular.utils import OpenApiParameter, OpenApiResponse, extend_schema, extend_schema_view
 from drf_spectacular.views import SpectacularJSONAPIView
 from rest_framework import serializers
 
@@ -63,7 +63,7 @@ class RoundSchema(serializers.Serializer):
 
 class ProgressSchema(RoundSchema):
     generation = serializers.DictField(help_text="state, share_done, seconds_left, running, failures, workers")
-    answers = serializers.DictField(help_text="answered, waiting, skipped, unseated")
+    answers = serializers.DictField(help_text="answered, waiting, skipped, unseated, revoked")
 
 
 class NewRoundSchema(serializers.Serializer):
@@ -79,6 +79,15 @@ class OrderSchema(serializers.Serializer):
 
 class OutcomeSchema(serializers.Serializer):
     detail = serializers.CharField()
+
+
+class FailureSchema(OutcomeSchema):
+    revision = serializers.IntegerField(required=False, help_text="of the stored answer, after a conflict")
+
+    def get_fields(self) -> dict[str, Any]:
+        """A serializer cannot declare a field named `fields`."""
+        faults = serializers.DictField(child=serializers.CharField(), required=False, help_text="each faulty field")
+        return {**super().get_fields(), "fields": faults}
 
 
 class InvitationSchema(serializers.Serializer):
@@ -103,7 +112,21 @@ _REQUESTS: list[tuple[Any, str, dict[str, Any]]] = [
     (api.Tables, "get", {"parameters": [_table2_model], "responses": OpenApiTypes.OBJECT}),
     (api.Export, "get", {"parameters": [_table2_model, _names], "responses": {(200, "*/*"): OpenApiTypes.BINARY}}),
 ]
+_FAILURES = {
+    400: "The request is faulty.",
+    401: "The token is missing or not valid.",
+    403: "The token is for another role or round.",
+    404: "There is no such round or file.",
+    409: "The round's state does not allow this.",
+    413: "The body is too large.",
+    503: "The database cannot be used. Send the same request again.",
+}
 for _view, _method, _description in _REQUESTS:
+    _success = _description["responses"]
+    _description["responses"] = {
+        **(_success if isinstance(_success, dict) else {200: _success}),
+        **{status: OpenApiResponse(FailureSchema, meaning) for status, meaning in _FAILURES.items()},
+    }
     extend_schema_view(**{_method: extend_schema(**_description)})(_view)
 
 schema = SpectacularJSONAPIView.as_view(authentication_classes=())

@@ -76,7 +76,10 @@ class Supervisor:
             draft.write_text(address)
         descriptor = self.listener.fileno()
         one_heap = {"MALLOC_ARENA_MAX": "1"}  # glibc would give each thread a heap of its own
-        self._start(Child("site", ["evalsite.webserver", str(descriptor)], (descriptor,), one_heap))
+        for number in range(1, settings.WEB_PROCESSES + 1):
+            self._start(
+                Child(f"web process {number}", ["evalsite.webserver", str(descriptor)], (descriptor,), one_heap)
+            )
         return settings.PUBLIC_URL or address
 
     def _start(self, child: Child) -> None:
@@ -86,14 +89,21 @@ class Supervisor:
 
     def restart_dead(self) -> None:
         for child in self.children.values():
-            if (code := child.process.poll()) is None:
+            if child.failed_starts >= MOST_FAILED_STARTS or (code := child.process.poll()) is None:
                 continue
             young = code > 0 and time.monotonic() - child.started_at < STARTUP_SECONDS
             child.failed_starts = child.failed_starts + 1 if young else 0
             if child.failed_starts >= MOST_FAILED_STARTS:
-                raise Refused(f"The {child.name} keeps stopping as soon as it starts; its messages are above.")
+                self._give_up(child)
+                continue
             print(f"The {child.name} stopped (status {code}); starting it again.", file=sys.stderr)
             child.start()
+
+    def _give_up(self, child: Child) -> None:
+        message = f"The {child.name} keeps stopping as soon as it starts; its messages are above."
+        if child.name != "worker" or self.listener is None:
+            raise Refused(message)
+        print(f"{message} The site carries on without it.", file=sys.stderr)  # annotators need no worker
 
     def run_until_stopped(self) -> None:
         try:

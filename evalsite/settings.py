@@ -5,23 +5,26 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-import environ
 from django.core.exceptions import ImproperlyConfigured
+from environ import Env
 
-from evalsite.home import make_home, private_file, secret_key
+from evalsite import environment, home
 
-env = environ.Env(interpolate=False)
 PACKAGE = Path(__file__).parent
 
-HOME = make_home()
-MODELS_FOLDER = Path(env.str("LATENTJURY_MODELS", "") or HOME / "models").expanduser().resolve()
-CORPORA_FOLDER = Path(env.str("LATENTJURY_CORPORA", "") or HOME / "corpora").expanduser().resolve()
-SECRET_KEY = env.str("LATENTJURY_SECRET_KEY", "") or secret_key(HOME)
-DEBUG = env.bool("LATENTJURY_DEBUG", False)
+HOME = home.make_home()
+HOST_FILE = HOME / home.HOST_FILE
+MODELS_FOLDER = Path(environment.text("LATENTJURY_MODELS") or HOME / "models").expanduser().resolve()
+CORPORA_FOLDER = Path(environment.text("LATENTJURY_CORPORA") or HOME / "corpora").expanduser().resolve()
+SECRET_KEY_FILE = HOME / home.SECRET_FILE
+SECRET_KEY_IS_NEW = not environment.text("LATENTJURY_SECRET_KEY") and home.make_secret_key(HOME)
+SECRET_KEY = environment.text("LATENTJURY_SECRET_KEY") or home.read_secret_key(HOME)
+DEBUG = environment.text("LATENTJURY_DEBUG").lower() in Env.BOOLEAN_TRUE_STRINGS
+WEB_PROCESSES = max(1, int(environment.positive_number("LATENTJURY_WEB_PROCESSES", 2)))
 
 # The address
 
-PUBLIC_URL = env.str("LATENTJURY_PUBLIC_URL", "").rstrip("/")
+PUBLIC_URL = environment.text("LATENTJURY_PUBLIC_URL").rstrip("/")
 _public = urlsplit(PUBLIC_URL)
 if PUBLIC_URL and (_public.scheme not in ("http", "https") or not _public.hostname or _public.path or _public.query):
     raise ImproperlyConfigured(f"LATENTJURY_PUBLIC_URL must be like https://jury.example.org, not {PUBLIC_URL!r}.")
@@ -29,22 +32,23 @@ ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]", *filter(None, [_public.hostn
 CSRF_TRUSTED_ORIGINS = [PUBLIC_URL] if PUBLIC_URL else []
 if _public.scheme == "https":
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
-    SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_HSTS_INCLUDE_SUBDOMAINS = True
+    SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
     SECURE_SSL_HOST = _public.netloc
     SECURE_REDIRECT_EXEMPT = ["^healthz$"]
-    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SECURE_HSTS_SECONDS = 3600  # browsers apply it to every port of the host, where a lab may have plain HTTP
 SILENCED_SYSTEM_CHECKS = [
-    "security.W021",  # joining browsers' HSTS preload list is for the owner of the domain to decide
+    "security.W005",  # HSTS for subdomains is for the owner of the domain to decide
+    "security.W021",  # and so is joining browsers' HSTS preload list
     "axes.W006",  # behind a proxy all visitors share one address, so sign-in is throttled by name
 ]
 
 # The database and the broker
 
 DATABASES: dict[str, dict[str, Any]]
-if env.str("DATABASE_URL", ""):
-    DATABASES = {"default": env.db("DATABASE_URL")}
+if _database_url := environment.url("DATABASE_URL", Env.DB_SCHEMES, "postgres://USER:PASSWORD@HOST/NAME"):
+    DATABASES = {"default": Env.db_url_config(_database_url)}
 else:
-    DATABASES = {"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": private_file(HOME / "latentjury.sqlite3")}}
+    DATABASES = {"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": home.database_file(HOME)}}
 _options_by_engine: dict[str, dict[str, Any]] = {
     # IMMEDIATE makes writers queue where they would fail, and FULL keeps a stored answer through a power cut.
     "django.db.backends.sqlite3": {
@@ -64,17 +68,18 @@ DATABASES["default"] |= {
     "OPTIONS": {**_options, **DATABASES["default"].get("OPTIONS", {})},
 }
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
-REDIS_URL = env.str("REDIS_URL", "")
+REDIS_URL = environment.url("REDIS_URL", ("redis", "rediss", "redis+socket"), "redis://HOST:6379/0")
 CELERY_APP = "evalsite.celery.app"
-WORKER_SILENCE_SECONDS = env.float("LATENTJURY_WORKER_SILENCE", 20)
+WORKER_SILENCE_SECONDS = environment.positive_number("LATENTJURY_WORKER_SILENCE", 20)
 
 # Email
 
-EMAIL_IS_CONFIGURED = bool(env.str("EMAIL_URL", ""))
+_email_url = environment.url("EMAIL_URL", Env.EMAIL_SCHEMES, "smtp+tls://USER:PASSWORD@HOST:587")
+EMAIL_IS_CONFIGURED = bool(_email_url)
 if EMAIL_IS_CONFIGURED:
-    globals().update(env.email_url("EMAIL_URL"))
+    globals().update(environment.email_settings(_email_url))
 EMAIL_TIMEOUT = 15
-DEFAULT_FROM_EMAIL = env.str("LATENTJURY_FROM_EMAIL", "") or f"latentjury@{_public.hostname or 'localhost'}"
+DEFAULT_FROM_EMAIL = environment.text("LATENTJURY_FROM_EMAIL") or f"latentjury@{_public.hostname or 'localhost'}"
 
 # The site
 
@@ -86,6 +91,7 @@ INSTALLED_APPS = [
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.messages",
+    "django.contrib.sessions",
     "django.contrib.staticfiles",
     "axes",
 ]
@@ -101,6 +107,7 @@ MIDDLEWARE = [
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "axes.middleware.AxesMiddleware",
     "evalsite.middleware.SiteMiddleware",
+    "evalsite.submissions.OnceMiddleware",
 ]
 ROOT_URLCONF = "evalsite.urls"
 TEMPLATES = [
@@ -131,6 +138,7 @@ CONTENT_SECURITY_POLICY = {
 }
 CSRF_FAILURE_VIEW = "evalsite.failures.csrf_failure"
 DATA_UPLOAD_MAX_MEMORY_SIZE = 4_000_000
+MOST_IMPORT_BYTES = 500_000_000
 FILE_UPLOAD_HANDLERS = ["django.core.files.uploadhandler.TemporaryFileUploadHandler"]
 
 AUTH_USER_MODEL = "annotation.User"
@@ -141,8 +149,7 @@ AUTH_PASSWORD_VALIDATORS = [
 ]
 LOGIN_URL = LOGOUT_REDIRECT_URL = "sign-in"
 LOGIN_REDIRECT_URL = "rounds"
-# A stored session's key would let a reader of the database sign in.
-SESSION_ENGINE = "django.contrib.sessions.backends.signed_cookies"
+SESSION_ENGINE = "evalsite.sessions"
 AXES_FAILURE_LIMIT = 8
 AXES_COOLOFF_TIME = timedelta(minutes=15)
 AXES_LOCKOUT_PARAMETERS = ["username"]
@@ -168,5 +175,5 @@ LOGGING = {
     "formatters": {"safe": {"()": "evalsite.logs.WithoutSecrets", "format": "%(asctime)s %(levelname)s %(message)s"}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "safe"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
-    "loggers": {"django": {"handlers": [], "level": "ERROR"}},
+    "loggers": {"django": {"handlers": [], "level": "ERROR"}, "waitress.queue": {"level": "ERROR"}},
 }

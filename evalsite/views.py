@@ -10,17 +10,23 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
 from annotation.access import admin_page, staff_page, user_of
+from annotation.drafts import has_answers
 from annotation.errors import Refused
 from annotation.grid import changes_html
-from annotation.models import Answer, Round
+from annotation.models import Round
+from annotation.people import find_person
+from annotation.phrases import counted
 from annotation.progress import progress_of_rounds, round_progress
+from annotation.views import staffing
 from evalsite.actions import Order, perform
 from generation import explorer
 from generation.status import generation_status, review
 
 SAMPLE_TASKS = 3
 EXPLORER_WAIT_SECONDS = 3
+EXPLORER_REMARKS = 20
 PANEL_ACTIONS = ("open", "email", "newcomer", "share", "reissue-open-link")
+TYPED_ACTIONS = ("newcomer", "rename", "exclude")
 
 
 def healthz(request: HttpRequest) -> HttpResponse:
@@ -49,11 +55,14 @@ def overview(request: HttpRequest, round: Round) -> HttpResponse:
     context: dict[str, Any] = {"round": round}
     if user_of(request).is_admin:
         context["events"] = round.events.order_by("-pk")[:30]
+        context["has_answers"] = has_answers(round)
     if round.state == Round.State.GENERATING:
         return render(request, "evalsite/generating.html", {**context, "status": generation_status(round)})
 
     from analysis.power import detectable_difference
 
+    progress = round_progress(round)
+    missing = f"{counted(progress.waiting, 'answer is', 'answers are')} still missing. " if progress.waiting else ""
     reviewed = review(round)
     samples = [cell["sample"] for cell in reviewed.methods[::-1] if cell["sample"]]
     samples = samples[:: max(1, len(samples) // SAMPLE_TASKS)][:SAMPLE_TASKS]
@@ -61,7 +70,8 @@ def overview(request: HttpRequest, round: Round) -> HttpResponse:
     context |= {
         "review": reviewed,
         "samples": [round.tasks.filter(direction=pk).select_related("direction").earliest("number") for pk in samples],
-        "progress": round_progress(round),
+        "progress": progress,
+        "closing_question": missing + "Annotators will not be able to add or change answers.",
         "task_count": (tasks := sum(cell["task_total"] for cell in reviewed.methods)),
         "tasks_each": -(-tasks * round.rules.answers_per_task // round.rules.annotators),
         "power": detectable_difference(min(n for _, n in cells), max(Counter(model for model, _ in cells).values())),
@@ -76,6 +86,9 @@ def act(request: HttpRequest, round: Round, action: str) -> HttpResponse:
         messages.success(request, perform(action, Order.of(round, user_of(request).username, request.POST)))
     except Refused as error:
         messages.error(request, str(error))
+        if action in TYPED_ACTIONS and (page := _page_with_what_was_typed(request, round, action)):
+            page.status_code = error.status
+            return page
     else:
         if action in ("delete", "simulate"):
             return redirect("rounds")
@@ -83,9 +96,21 @@ def act(request: HttpRequest, round: Round, action: str) -> HttpResponse:
     return redirect("panel", round.name) if at_panel else redirect(round)
 
 
+def _page_with_what_was_typed(request: HttpRequest, round: Round, action: str) -> HttpResponse | None:
+    if not round.opened_at:
+        return None
+    if action == "newcomer":
+        return staffing.panel_page(request, round)
+    try:
+        person = find_person(round, request.POST.get("annotator", ""))
+    except Refused:
+        return None
+    return staffing.person_page(request, person)
+
+
 @staff_page
 def explore(request: HttpRequest, round: Round) -> HttpResponse:
-    from analysis.atlas import one_direction
+    from analysis.atlas import one_direction, remarks_on
     from analysis.formats.plain import records
 
     study, asked = round.study, request.GET
@@ -98,21 +123,21 @@ def explore(request: HttpRequest, round: Round) -> HttpResponse:
     )
     sentence = asked.get("sentence", "")
     example = direction.tasks.order_by("number").values_list("sentences", flat=True).first()
-    comments = Answer.objects.filter(task__direction=direction, excluded=False).exclude(comment="", custom_category="")
     context: dict[str, Any] = {
         "round": round,
         "models": models,
         "methods": methods,
         "direction": direction,
         "row": records(one_direction(direction))[0],
-        "comments": comments[:20],
+        "comments": remarks_on(direction, EXPLORER_REMARKS),
         "sentence": sentence or (example[0][2] if example else ""),
     }
     if sentence.strip():
         try:
             versions = explorer.versions_along(direction, sentence, EXPLORER_WAIT_SECONDS)
         except Refused as error:
-            context["problem"] = str(error)
+            is_private = isinstance(error, explorer.DecodingFailed) and not user_of(request).is_admin
+            context["problem"] = "The worker could not decode this. An admin can see why." if is_private else str(error)
         else:
             context["waiting"] = versions is None
             if versions:

@@ -3,18 +3,19 @@
 from pathlib import Path
 
 from django.conf import settings
-from django.db import transaction
 from django.db.models import QuerySet
 
+from annotation.drafts import drafting
 from annotation.errors import Conflict, Refused
+from annotation.locks import writing_in_turns
 from annotation.models import Round
-from annotation.rounds import add_round, locked, log
+from annotation.rounds import NameTaken, find_round, locked, log
 from annotation.rules import MOST_STUDY_CHARACTERS
-from annotation.sheets import open_text
+from annotation.texts import open_text
 from generation import jobs
 from generation.inputs.checkpoints import STARTER
 from generation.inputs.locations import Library, Locations, check_inputs
-from generation.inputs.study import Study, parse_study
+from generation.inputs.study import ModelEntry, Study, parse_study, stored_study
 from generation.models import Job
 
 DIRECTIONS_PER_JOB = 20
@@ -44,11 +45,14 @@ def create_round(study: Study, *, folder: Path | None = None, actor: str) -> Rou
     """The same study again resumes its round. Without `folder`, it reaches only the site's configured folders."""
     if existing := Round.objects.filter(name=study.name).first():
         return _resume(existing, study, folder, actor)
-    check_inputs(study, Locations(folder, folder) if folder else site_library())
-    with transaction.atomic():
-        round = add_round(study, actor=actor, folder=str(folder or ""))
-        _plan(round, study)
-        jobs.nudge(len(study.models))
+    commits = check_inputs(study, Locations(folder, folder) if folder else site_library())
+    provenance = {"commits": commits} if commits else {}
+    try:
+        with drafting(study, actor=actor, folder=str(folder or ""), provenance=provenance) as round:
+            _plan(round, study)
+    except NameTaken:  # the same study may have been sent twice at once
+        return _resume(find_round(study.name), study, folder, actor)
+    jobs.nudge(len(study.models))
     return round
 
 
@@ -60,8 +64,9 @@ def cancel_generation(round: Round, *, actor: str) -> None:
     with locked(round):
         if round.state != Round.State.GENERATING:
             raise Conflict(f"{round.name} is {round.state}, so there is nothing to cancel.")
-        generation_jobs(round).filter(state__in=(Job.State.QUEUED, Job.State.RUNNING)).update(state=Job.State.CANCELLED)
-        log(round, actor, "Cancelled generation.")
+        unfinished = generation_jobs(round).filter(state__in=(Job.State.QUEUED, Job.State.RUNNING))
+        if unfinished.update(state=Job.State.CANCELLED):
+            log(round, actor, "Cancelled generation.")
 
 
 def retry_generation(round: Round, *, actor: str) -> None:
@@ -77,7 +82,7 @@ def _resume(round: Round, study: Study, folder: Path | None, actor: str) -> Roun
     taken = f"name: another study already made the round {study.name!r}"
     if "models" not in round.study or round.simulated:
         raise Conflict(f"{taken}. Choose a new name.")
-    stored = Study.model_validate(round.study)
+    stored = stored_study(round.study)
     if changed := [field for field in Study.model_fields if getattr(stored, field) != getattr(study, field)]:
         raise Conflict(f"{taken}; this one differs in {', '.join(changed)}. Choose a new name.")
     if round.folder != str(folder or "") and study.has_relative_paths:
@@ -87,28 +92,38 @@ def _resume(round: Round, study: Study, folder: Path | None, actor: str) -> Roun
 
 
 def _plan(round: Round, study: Study) -> None:
-    for model in (entry.name for entry in study.models):
-        prepare = round.jobs.create(
-            kind=Job.Kind.PREPARE, title=f"{model}: encoding the corpus", arguments={"model": model}, weight=4
+    with writing_in_turns() as give_way:
+        for entry in study.models:
+            prepare = round.jobs.create(
+                kind=Job.Kind.PREPARE,
+                title=f"{entry.name}: encoding the corpus",
+                arguments={"model": entry.name},
+                weight=4,
+            )
+            for method in study.methods:
+                _plan_method(round, study, entry, method, prepare)
+                give_way()
+
+
+def _plan_method(round: Round, study: Study, entry: ModelEntry, method: str, prepare: Job) -> None:
+    cell = {"model": entry.name, "method": method}
+    calibrate = round.jobs.create(
+        kind=Job.Kind.CALIBRATE,
+        title=f"{entry.name}, {method}: choosing the magnitude",
+        arguments=cell,
+        after=prepare,
+        weight=0.7 if study.magnitude_of(entry, method) == "auto" else 0.01,
+    )
+    decoding = []
+    for first in range(1, study.directions + 1, DIRECTIONS_PER_JOB):
+        last = min(first + DIRECTIONS_PER_JOB - 1, study.directions)
+        job = Job(
+            round=round,
+            kind=Job.Kind.DECODE,
+            title=f"{entry.name}, {method}: decoding directions {first} to {last}",
+            arguments={**cell, "first": first, "last": last},
+            after=calibrate,
+            weight=(last - first + 1) / DIRECTIONS_PER_JOB,
         )
-        for method in study.methods:
-            cell = {"model": model, "method": method}
-            calibrate = round.jobs.create(
-                kind=Job.Kind.CALIBRATE,
-                title=f"{model}, {method}: choosing the magnitude",
-                arguments=cell,
-                after=prepare,
-                weight=0.7 if study.magnitude_of(study.model_named(model), method) == "auto" else 0.01,
-            )
-            starts = range(1, study.directions + 1, DIRECTIONS_PER_JOB)
-            Job.objects.bulk_create(
-                Job(
-                    round=round,
-                    kind=Job.Kind.DECODE,
-                    title=f"{model}, {method}: decoding directions {first} to {last}",
-                    arguments={**cell, "first": first, "last": last},
-                    after=calibrate,
-                    weight=(last - first + 1) / DIRECTIONS_PER_JOB,
-                )
-                for first, last in ((first, min(first + DIRECTIONS_PER_JOB - 1, study.directions)) for first in starts)
-            )
+        decoding.append(job)
+    Job.objects.bulk_create(decoding)

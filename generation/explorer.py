@@ -5,7 +5,7 @@ import time
 from annotation.errors import Conflict, Refused
 from annotation.models import Direction, Round
 from generation import jobs
-from generation.inputs.corpora import MOST_CHARACTERS
+from generation.inputs.corpus_files import MOST_CHARACTERS
 from generation.models import Job
 
 # The slider's stops, on the scale of a task's levels: 2 is the round's magnitude.
@@ -18,6 +18,10 @@ class NoWorker(Conflict):
         super().__init__(
             "No worker is running, so nothing can be decoded. Start one on the server with: latentjury worker"
         )
+
+
+class DecodingFailed(Refused):
+    """Its message is the worker's, and may name the server's files."""
 
 
 def find_direction(round: Round, model: str, method: str, number: int) -> Direction:
@@ -57,5 +61,5 @@ def versions_along(direction: Direction, sentence: str, wait_seconds: float) -> 
         job = Job.objects.filter(pk=job.pk).first()
     if job and job.state == Job.State.FAILED:
         job.delete()  # so that the question can be asked again once the cause is mended
-        raise Refused(job.error)
+        raise DecodingFailed(job.error)
     return job.result if job else None

@@ -5,21 +5,23 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from typing import Self
+from typing import Any, Self, TextIO
 
-from django.db import transaction
+from django.conf import settings
 from pydantic import ConfigDict, Field, model_validator
 
 from annotation.bulk import insert_rows
+from annotation.drafts import drafting
 from annotation.errors import Refused
+from annotation.locks import writing_in_turns
 from annotation.models import Direction, Round, Task
-from annotation.rounds import add_round
-from annotation.rules import Name, Rules, Sentences, Settings, parse, require_distinct
-from annotation.sheets import open_text, plain_name, refuse_stray_punctuation, spellings
+from annotation.names import find_clash, name_key, spellings
+from annotation.rounds import require_free_name
+from annotation.rules import Name, Rules, Sentences, Settings, parse
+from annotation.texts import holds_json_list, json_list_items, open_text
 from annotation.vocabulary import METHODS, MOST_GROUPS, Grid
 from generation.describing import degenerate_share, describe
 
-MOST_BYTES = 500_000_000
 MOST_LINES = 200_000
 MOST_LINE_CHARACTERS = 400_000
 MOST_TASKS_PER_DIRECTION = 1000
@@ -31,11 +33,11 @@ class TaskLine(Settings):
 
     model: Name
     method: Name
-    # Not strict, since pandas writes 1.0 in a column that has gaps.
+    # Not strict, since pandas writes 1.0 and null in a column that has gaps.
     direction: int = Field(ge=1, lt=2**31, strict=False)
     task: int | None = Field(None, ge=1, lt=2**31, strict=False)
     sentences: Sentences | None = None
-    no_effect: bool = False
+    no_effect: bool | None = Field(False, strict=False)
 
     @model_validator(mode="after")
     def _is_task_or_has_no_effect(self) -> Self:
@@ -48,19 +50,19 @@ class TaskLine(Settings):
 
 def import_round(rules: Rules, path: Path, *, actor: str, shown_name: str = "") -> Round:
     """All of the file, or nothing."""
+    require_free_name(rules.name)
     grids = _read_directions(path, shown_name or path.name)
     rules.check_size(sum(map(len, grids.values())))
     directions = []
     for key, tasks in grids.items():
         sentences = [versions for grid in tasks.values() for versions in grid]
         directions.append((*key, len(tasks), not tasks, describe(sentences), degenerate_share(sentences)))
-    with transaction.atomic():
-        round = add_round(rules, actor=actor, state=Round.State.READY)
+    with drafting(rules, actor=actor, state=Round.State.READY) as round, writing_in_turns() as give_way:
         fields = ("round", "model", "method", "number", "task_count", "no_effect", "description", "degenerate")
-        insert_rows(Direction, fields, ((round.pk, *row) for row in directions))
+        insert_rows(Direction, fields, ((round.pk, *row) for row in directions), give_way)
         stored = zip(round.directions.order_by("pk").values_list("pk", flat=True), grids.values(), strict=True)
         rows = ((round.pk, direction, number, grid) for direction, tasks in stored for number, grid in tasks.items())
-        insert_rows(Task, ("round", "direction", "number", "sentences"), rows)
+        insert_rows(Task, ("round", "direction", "number", "sentences"), rows, give_way)
     return round
 
 
@@ -68,7 +70,7 @@ def _read_directions(path: Path, name: str) -> dict[DirectionKey, dict[int, Grid
     directions: dict[DirectionKey, dict[int, Grid]] = defaultdict(dict)
     known = spellings(METHODS)
     for where, line in _lines(path, name):
-        key = line.model, known.get(plain_name(line.method), line.method), line.direction
+        key = line.model, known.get(name_key(line.method), line.method), line.direction
         if key in directions and (line.no_effect or not directions[key]):
             raise Refused(f"{where}a no_effect direction has one line, and {_label(key)} has another.")
         tasks = directions[key]
@@ -84,31 +86,41 @@ def _read_directions(path: Path, name: str) -> dict[DirectionKey, dict[int, Grid
         names = sorted({str(key[place]) for key in directions})
         if len(names) > MOST_GROUPS:
             raise Refused(f"{name} has {len(names)} {field}s; the limit is {MOST_GROUPS}.")
-        refuse_stray_punctuation(names, field, name)
-        try:
-            require_distinct(names)
-        except ValueError as error:
-            raise Refused(f"{name} {error} as a {field}, spelt in two ways.") from None
+        if clash := find_clash(names):
+            raise Refused(f"{name} {clash} as a {field}. If they are one name spelt in two ways, spell them alike.")
     return directions
 
 
 def _lines(path: Path, name: str) -> Iterator[tuple[str, TaskLine]]:
     with open_text(path, name) as file:
-        if path.stat().st_size > MOST_BYTES:
-            raise Refused(f"{name} is larger than the limit of {MOST_BYTES // 10**6} MB.")
-        for number, text in enumerate(iter(partial(file.readline, MOST_LINE_CHARACTERS), ""), 1):
-            where = f"{name}, line {number}: "
-            if number > MOST_LINES or len(text) == MOST_LINE_CHARACTERS:
-                raise Refused(f"{where}past the limit of {MOST_LINES:,} lines of {MOST_LINE_CHARACTERS:,} characters.")
-            if not text.strip():
-                continue
-            try:
-                fields = json.loads(text)
-            except (ValueError, RecursionError) as error:
-                raise Refused(f"{where}not a JSON object on one line ({getattr(error, 'msg', 'too deep')}).") from None
+        if path.stat().st_size > settings.MOST_IMPORT_BYTES:
+            raise Refused(f"{name} is larger than the limit of {settings.MOST_IMPORT_BYTES // 10**6} MB.")
+        records = _list_items(file, name) if holds_json_list(file) else _json_lines(file, name)
+        for where, fields in records:
             if not isinstance(fields, dict):
                 raise Refused(f"{where}not a JSON object. The file needs one task on each line.")
             yield where, parse(TaskLine, fields, where)
+
+
+def _list_items(file: TextIO, name: str) -> Iterator[tuple[str, Any]]:
+    for number, item in enumerate(json_list_items(file, name), 1):
+        if number > MOST_LINES:
+            raise Refused(f"{name} has more than the limit of {MOST_LINES:,} tasks.")
+        yield f"{name}, item {number}: ", item
+
+
+def _json_lines(file: TextIO, name: str) -> Iterator[tuple[str, Any]]:
+    for number, text in enumerate(iter(partial(file.readline, MOST_LINE_CHARACTERS), ""), 1):
+        where = f"{name}, line {number}: "
+        if number > MOST_LINES or len(text) == MOST_LINE_CHARACTERS:
+            raise Refused(f"{where}past the limit of {MOST_LINES:,} lines of {MOST_LINE_CHARACTERS:,} characters.")
+        if not text.strip():
+            continue
+        try:
+            yield where, json.loads(text)
+        except (ValueError, RecursionError) as error:
+            cause = getattr(error, "msg", "too deep, or a number too long")
+            raise Refused(f"{where}not a JSON object on one line ({cause}).") from None
 
 
 def _label(key: DirectionKey) -> str:

@@ -10,6 +10,8 @@ from django.db.models import Case, F, Q, QuerySet, When
 from django.db.models.functions import Now
 from django.utils.module_loading import import_string
 
+from annotation.locks import writing
+from annotation.models import Round
 from annotation.rounds import log
 from generation.models import Job, Worker
 
@@ -35,7 +37,8 @@ def nudge(count: int = 1) -> None:
 
 
 def runnable() -> QuerySet[Job]:
-    return Job.objects.filter(Q(after=None) | Q(after__state=State.DONE), state=State.QUEUED)
+    ready = Job.objects.filter(Q(after=None) | Q(after__state=State.DONE), state=State.QUEUED)
+    return ready.filter(round__in=Round.objects.all())  # not those of a round that is out of sight
 
 
 def claim_next() -> Job | None:
@@ -51,13 +54,14 @@ def claim_next() -> Job | None:
 def update_claimed(job: Job, **fields: Any) -> bool:
     """False if this attempt has lost the job: it was cancelled, deleted, or given to another worker."""
     claimed = Job.objects.filter(pk=job.pk, state=State.RUNNING, attempt=job.attempt)
-    return bool(claimed.update(heartbeat_at=Now(), **fields))
+    with writing():
+        return bool(claimed.update(heartbeat_at=Now(), **fields))
 
 
 def record_failure(job: Job, cause: str, *, final: bool = False) -> None:
     gives_up = final or job.failures + 1 >= MOST_FAILURES
     state = State.FAILED if gives_up else State.QUEUED
-    with transaction.atomic():
+    with writing():
         recorded = update_claimed(job, state=state, failures=F("failures") + 1, error=cause.replace("\0", "")[:2000])
         if recorded and gives_up and job.kind != Job.Kind.EXPLORE:
             log(job.round, "a worker", f"Gave up on {job.title}.")

@@ -20,9 +20,10 @@ from generation import jobs
 from generation.creating import generation_jobs, locations_of
 from generation.describing import degenerate_share, describe
 from generation.explorer import STOPS, one_sentence
+from generation.inputs.checkpoints import file_hash
 from generation.inputs.corpora import draw
 from generation.inputs.locations import require_enough
-from generation.inputs.study import ModelEntry, Study
+from generation.inputs.study import ModelEntry, Study, stored_study
 from generation.inputs.vectors import read_vectors
 from generation.latent import Vae, explore, shifting
 from generation.latent.directions import Cloud, find_directions
@@ -49,8 +50,12 @@ class Bench:
 
     @classmethod
     def of(cls, round: Round, model: str, device: str | None, report: Callable[[float], None]) -> "Bench":
-        study = Study.model_validate(round.study)
-        return cls(round, study, study.model_named(model), device, report)
+        study = stored_study(round.study)
+        entry = study.model_named(model)
+        commits = round.provenance.get("commits", {})
+        entry.checkpoint = commits.get(entry.checkpoint, entry.checkpoint)
+        entry.corpus = commits.get(entry.corpus, entry.corpus)
+        return cls(round, study, entry, device, report)
 
     @cached_property
     def model(self) -> tuple[Vae, str]:
@@ -148,11 +153,15 @@ def _prepare(bench: Bench) -> Store:
     sample = sentences[:RECONSTRUCTED_SENTENCES]
     facts = {
         "hash": content,
+        "corpus_hash": file_hash(corpus.path),
+        "vector_hashes": {method: file_hash(locations.vectors(entry, method)) for method in entry.vectors},
+        "commits": [source for source in (entry.checkpoint, entry.corpus) if source.startswith("hf://")],
         "optimus_format": locations.checkpoint(entry).is_optimus,
         "precision": vae.precision,
         "latent_size": vae.latent_size,
         "sentences": len(sentences),
         "blank_lines": corpus.blank,
+        "damaged_lines": corpus.damaged,
         "long_lines": corpus.too_long + len(drawn) - len(sentences),
         "reconstructed": count_reconstructed(vae, sample, study.max_tokens) / len(sample),
         "cumulative_variance": (cloud.variances.cumsum(0) / cloud.variances.sum()).round(decimals=5).tolist(),

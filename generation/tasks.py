@@ -14,6 +14,7 @@ from django.db import DatabaseError, InterfaceError, OperationalError, close_old
 from django.db.models.functions import Now
 
 from annotation.errors import Refused
+from annotation.locks import writing
 from generation import jobs
 from generation.models import Job, Worker
 
@@ -32,6 +33,7 @@ class Shift:
     job: Job | None = None
     share_done: float = 0
     lost: Job | None = None
+    exit_status: int = 0
     stopping: threading.Event = field(default_factory=threading.Event)
 
     def report(self, share_done: float) -> None:
@@ -75,6 +77,7 @@ def _run(job: Job) -> None:
         logger.exception("%s failed", job)
         jobs.record_failure(job, f"{type(error).__name__}: {error}")
         if "CUDA error" in str(error):  # it lasts until the process ends, and would fail every other job too
+            shift.exit_status = 1
             shift.stopping.set()
 
 
@@ -102,12 +105,12 @@ def _keep_beating() -> None:
         if job := shift.job:
             jobs.update_claimed(job, state=Job.State.QUEUED)
         Worker.objects.filter(name=name).delete()
-    os._exit(0)
+    os._exit(shift.exit_status)
 
 
 def _beat(name: str) -> None:
-    if not Worker.objects.filter(name=name).update(heartbeat_at=Now(), device=shift.device or ""):
-        Worker.objects.create(name=name, device=shift.device or "")
+    with writing():
+        Worker.objects.update_or_create(name=name, defaults={"heartbeat_at": Now(), "device": shift.device or ""})
     if (job := shift.job) and not jobs.update_claimed(job, share_done=shift.share_done):
         shift.lost = job
     jobs.sweep()

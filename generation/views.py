@@ -12,14 +12,14 @@ from django.shortcuts import redirect, render
 from annotation.access import admin_page, user_of
 from annotation.errors import Conflict, Refused
 from annotation.models import Round
-from annotation.rounds import own_instruction
+from annotation.rounds import free_name, own_instruction, require_free_name
 from annotation.rules import MOST_STUDY_CHARACTERS
-from annotation.sheets import open_text
+from annotation.texts import open_text
 from generation.creating import create_round, site_library
 from generation.forms import ImportForm, StudyForm
 from generation.importing import import_round
 from generation.inputs.locations import check_inputs
-from generation.inputs.study import Study, parse_study
+from generation.inputs.study import Study, parse_study, stored_study
 
 
 @admin_page
@@ -45,11 +45,11 @@ def copy_round(request: HttpRequest, round: Round) -> HttpResponse:
     if "models" not in round.study:
         raise Conflict(f"{round.name} was imported. To copy it, export its tasks.jsonl and import that.")
     changes = {
-        "name": f"{round.name[:70]}-copy",
+        "name": free_name(f"{round.name[:66]}-copy"),
         "instruction": own_instruction(round),
         "categories": round.categories,
     }
-    return _preview(request, _as_toml(Study.model_validate(round.study | changes)))
+    return _preview(request, _as_toml(stored_study(round.study | changes)))
 
 
 @admin_page
@@ -60,7 +60,6 @@ def start_round(request: HttpRequest) -> HttpResponse:
     if "start" in request.POST:
         try:
             study = parse_study(text, "The study")
-            _check(study)
             return redirect(create_round(study, actor=user_of(request).username))
         except Refused:
             pass  # the preview names the cause
@@ -83,8 +82,7 @@ def upload_tasks(request: HttpRequest) -> HttpResponse:
 
 def _check(study: Study) -> None:
     study.check_size(study.task_count)
-    if Round.objects.filter(name=study.name).exists():
-        raise Conflict(f"name: another round is already named {study.name!r}. Choose a new name.")
+    require_free_name(study.name)
     check_inputs(study, site_library())
 
 

@@ -15,14 +15,14 @@ class Agreement:
     note: str = ""
 
 
-def measure_agreement(counts: np.ndarray) -> Agreement:
+def measure_agreement(counts: np.ndarray, unit: str = "direction") -> Agreement:
     """Raw is the mean, over directions, of the share of their pairs of answers that agree. Alpha is nominal."""
     counts = counts.astype(float)
     ones = np.ones(counts.shape[1])
     sizes = counts @ ones
     paired = sizes >= 2
     if not paired.any():
-        return Agreement(0, 0, note="Undefined: no direction has two answers.")
+        return Agreement(0, 0, note=f"Undefined: no {unit} has two answers.")
     n = sizes[paired]
     agreeing = (np.square(counts) @ ones - sizes)[paired] / (n - 1)
     raw = float(np.mean(agreeing / n))

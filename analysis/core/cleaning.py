@@ -13,12 +13,13 @@ import pandas as pd
 
 from annotation import vocabulary
 from annotation.errors import Refused
-from annotation.sheets import MISSING, plain_name, spellings
+from annotation.names import find_clash, name_key, spellings
+from annotation.sheets import MISSING
 from annotation.stopping import STOP_RULES
 from annotation.vocabulary import CATEGORIES, INTERPRETABLE, METHODS, MOST_GROUPS, NO_EFFECT, READINGS
 
 REQUIRED = ("model", "method", "direction", "task", "annotator", "verdict", "category")
-OPTIONAL = ("planned_answers", "stop", "reading", "simulated", "offered_categories")
+OPTIONAL = ("planned_answers", "stop", "reading", "simulated", "round", "closed", "offered_categories")
 VERDICTS = tuple(vocabulary.VERDICTS)
 MOST_CATEGORY_NAMES = 100
 
@@ -29,15 +30,16 @@ class Ballots:
 
     directions: pd.DataFrame  # model, method, direction, no_effect, planned_answers
     direction: np.ndarray  # a row of `directions`
-    annotator: np.ndarray  # a place in `annotators`
+    task: np.ndarray  # a number for each task of any direction, from 0
+    annotator: np.ndarray  # a number for each person, from 0
     verdict: np.ndarray  # a place in VERDICTS
     category: np.ndarray  # a place in `categories`, or -1
-    annotators: list[str]
     categories: list[str]  # those that were chosen
     offered: list[str]  # those on the form; empty where the table does not say
     stop: str
     reading: str
     simulated: bool
+    closed: bool
 
 
 def require_columns(names: Sequence[str], origin: str) -> None:
@@ -48,9 +50,9 @@ def require_columns(names: Sequence[str], origin: str) -> None:
         raise Refused(f"{origin} has the column {repeated[0]} twice.")
 
 
-def code_answers(answers: pd.DataFrame) -> Ballots:
-    """A fault is named by its row's index."""
-    answers = answers.rename(columns=lambda name: plain_name(str(name)))
+def code_answers(answers: pd.DataFrame, *, check_names: bool = True) -> Ballots:
+    """A fault is named by its row's index. A stored round's names were checked when it was made."""
+    answers = answers.rename(columns=lambda name: name_key(str(name)))
     require_columns(list(answers.columns), "The table")
     columns = {name: _Column.of(answers[name]) for name in REQUIRED + OPTIONAL if name in answers}
     empty = np.logical_and.reduce([columns[name].holds("") for name in REQUIRED])
@@ -74,39 +76,47 @@ def code_answers(answers: pd.DataFrame) -> Ballots:
     direction, keys = pd.factorize((model * len(methods) + method) << 32 | number, sort=True)
     no_effect = np.bincount(direction[verdict == len(VERDICTS)], minlength=len(keys)) > 0
     columns["verdict"].refuse(answered & no_effect[direction], "is for a direction that another row marks no_effect")
-    planned = np.zeros(len(keys), int)
-    if "planned_answers" in columns:
-        np.maximum.at(planned, direction, columns["planned_answers"].whole_numbers(needed=np.False_))
+    round = columns["round"].exact_codes() if "round" in columns else np.zeros(len(direction), int)
     directions = pd.DataFrame(
         {
             "model": pd.Categorical.from_codes((keys >> 32) // len(methods), pd.Index(models)),
             "method": pd.Categorical.from_codes((keys >> 32) % len(methods), pd.Index(methods)),
             "direction": keys & 0xFFFFFFFF,
             "no_effect": no_effect,
-            "planned_answers": planned,
+            "planned_answers": _planned(columns.get("planned_answers"), round, direction),
         }
     )
 
-    annotator, annotators = columns["annotator"].names(needed=np.False_)
-    _refuse_repeats(columns, answered, direction, annotator)
+    # Pseudonyms and tasks are numbered afresh in each round.
+    name, _ = columns["annotator"].names(needed=np.False_)
+    annotator = _combine(round[answered], name[answered])
+    task_number = columns["task"].whole_numbers(needed=answered)
+    task = _combine(_combine(round[answered], direction[answered]), task_number[answered])
+    _refuse_repeats(columns, answered, task, annotator)
     # A category beside No is a leftover of a form that did not drop its hidden fields.
     categorised = answered & (verdict < len(INTERPRETABLE)) & ~columns["category"].holds(*MISSING)
     offered = _offered(columns.get("offered_categories"))
     known = spellings({name: name for name in offered}) | spellings(CATEGORIES)
     chosen = columns["category"].only(categorised)
     category, categories = chosen.names(MOST_CATEGORY_NAMES, known, category_order, needed=np.False_)
+    if check_names:
+        _refuse_slips("model", models)
+        _refuse_slips("method", methods)
+        if not set(categories) <= {*offered, vocabulary.CUSTOM}:
+            _refuse_slips("category", categories)
     return Ballots(
         directions,
         direction[answered],
-        annotator[answered],
+        task,
+        annotator,
         verdict[answered],
         category[answered],
-        annotators,
         categories,
         offered,
         stop=_setting(columns.get("stop"), STOP_RULES),
         reading=_setting(columns.get("reading"), list(READINGS)),
-        simulated="simulated" in columns and not columns["simulated"].holds("false", "0", "0.0", "no", *MISSING).all(),
+        simulated="simulated" in columns and bool(columns["simulated"].is_true().any()),
+        closed="closed" in columns and bool(columns["closed"].is_true().all()),
     )
 
 
@@ -132,6 +142,13 @@ class _Column:
         hits = np.array([value.casefold() in wanted for value in self.values])
         return hits[self.codes]
 
+    def is_true(self) -> np.ndarray:
+        return ~self.holds("false", "0", "0.0", "no", *MISSING)
+
+    def exact_codes(self) -> np.ndarray:
+        """From 0. Two rounds' names can differ in letter case alone."""
+        return pd.factorize(np.array(self.values, dtype=object))[0][self.codes]
+
     def refuse(self, rows: Any, fault: str) -> None:
         if rows.any():
             place = rows.argmax()
@@ -148,8 +165,8 @@ class _Column:
     ) -> tuple[np.ndarray, list[str]]:
         """Codes and sorted names. Spellings that differ only in letter case or separators are one name."""
         self.refuse(needed & self.holds(""), "is empty")
-        spelling = {plain_name(value) or value: value for value in sorted(self.values) if value} | (known or {})
-        named = [spelling.get(plain_name(value) or value) for value in self.values]
+        spelling = {name_key(value) or value: value for value in sorted(self.values) if value} | (known or {})
+        named = [spelling.get(name_key(value) or value) for value in self.values]
         names = sorted({name for name in named if name}, key=order)
         if limit and len(names) > limit:
             raise Refused(f"The {self.series.name} column has {len(names):,} different values; the limit is {limit}.")
@@ -159,7 +176,7 @@ class _Column:
     def choices(self, allowed: Sequence[str], known: dict[str, str]) -> np.ndarray:
         """Places in `allowed`, and -1 for an empty cell."""
         places = {**dict.fromkeys(MISSING, -1), **{name: place for place, name in enumerate(allowed)}}
-        codes = np.array([places.get(known.get(name, name), -2) for name in map(plain_name, self.values)])[self.codes]
+        codes = np.array([places.get(known.get(name, name), -2) for name in map(name_key, self.values)])[self.codes]
         self.refuse(codes == -2, f"is not one of {', '.join(allowed)}")
         return codes
 
@@ -170,11 +187,35 @@ class _Column:
         return np.where(sound, numbers, 0).astype(np.int64)[self.codes]
 
 
-def _refuse_repeats(
-    columns: dict[str, _Column], answered: np.ndarray, direction: np.ndarray, annotator: np.ndarray
-) -> None:
-    task, tasks = pd.factorize(columns["task"].whole_numbers(needed=answered))
-    key = ((direction * len(tasks) + task) * len(columns["annotator"].values) + annotator)[answered]
+def _combine(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """A number from 0 for each pair of codes that occurs."""
+    key = first * (second.max(initial=0) + 1) + second
+    if key.max(initial=0) > 4 * len(key):
+        return pd.factorize(key)[0]
+    occurs = np.bincount(key) > 0  # several times faster than hashing
+    return (occurs.cumsum() - 1)[key]
+
+
+def _planned(column: _Column | None, round: np.ndarray, direction: np.ndarray) -> np.ndarray:
+    """Each direction's answers in a full round, added up over the rounds that have it."""
+    if column is None:
+        return np.zeros(direction.max() + 1, int)
+    in_round = _combine(round, direction)
+    planned = np.zeros(in_round.max() + 1, int)
+    np.maximum.at(planned, in_round, column.whole_numbers(needed=np.False_))
+    owner = np.zeros_like(planned)
+    owner[in_round] = direction
+    return np.bincount(owner, planned).astype(int)
+
+
+def _refuse_slips(column: str, names: list[str]) -> None:
+    """'pca.' beside 'pca' is more likely a slip than a second method, but only the file's author knows."""
+    if clash := find_clash(names):
+        raise Refused(f"The table {clash} as a {column}. Spell them alike, or rename one.")
+
+
+def _refuse_repeats(columns: dict[str, _Column], answered: np.ndarray, task: np.ndarray, annotator: np.ndarray) -> None:
+    key = task * (annotator.max(initial=0) + 1) + annotator
     ordered = np.sort(key)
     if (ordered[1:] == ordered[:-1]).any():
         later = pd.Series(key).duplicated().argmax()

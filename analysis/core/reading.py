@@ -8,7 +8,9 @@ import pandas as pd
 
 from analysis.core.cleaning import OPTIONAL, REQUIRED, require_columns
 from annotation.errors import Refused
-from annotation.sheets import Header, find_header, open_text, plain_name, refuse_stray_punctuation, spellings, unguarded
+from annotation.names import name_key, spellings
+from annotation.sheets import Header, find_header, unguarded
+from annotation.texts import open_text
 from annotation.vocabulary import VERDICTS
 
 MOST_BYTES = 2_000_000_000
@@ -40,7 +42,8 @@ def read_answers(path: str | Path) -> pd.DataFrame:
                 encoding="utf-8-sig",
                 compression=None,
                 sep=header.separator,
-                skiprows=header.rows_above + 1,
+                # The header is read as a row, or pandas would turn a column of names such as 007 into numbers.
+                skiprows=header.rows_above,
                 names=list(kinds),
                 dtype=kinds,
                 na_filter=False,
@@ -49,9 +52,10 @@ def read_answers(path: str | Path) -> pd.DataFrame:
             )
         except pd.errors.ParserError as error:
             raise Refused(f"{path.name} is not a readable table: {str(error).split('error: ')[-1].strip()}") from error
+    headings = {name: table[place].iloc[0] for place, name in used.items()}
+    table = table.iloc[1:]
     first_row = header.rows_above + 2
-    shifted = not isinstance(table.index, pd.RangeIndex)  # pandas makes an index of a first row's surplus cells
-    overflowing = (table[width].to_numpy() != b"") & (header.names[-1] != "comment") | shifted
+    overflowing = (table[width].to_numpy() != b"") & (header.names[-1] != "comment")
     if overflowing.any():
         raise Refused(f"Row {overflowing.argmax() + first_row} of {path.name} has more cells than its header.")
     if _count_lines(path, b"\r" if file_has_bare_returns else b"\n") > header.rows_above + 1 + len(table):
@@ -59,11 +63,14 @@ def read_answers(path: str | Path) -> pd.DataFrame:
 
     answers = table[list(used)].rename(columns=used).set_axis(pd.RangeIndex(first_row, first_row + len(table)))
     for name in answers.columns.drop("direction"):
-        if answers[name].cat.categories.astype(str).str.startswith("'").any():
+        answers[name] = _without_heading(answers[name], headings[name])
+        if answers[name].cat.categories.str.startswith("'").any():
             answers[name] = answers[name].map(unguarded)
-    for name in ("model", "method", "category"):
-        refuse_stray_punctuation(answers[name].unique(), name, path.name)
     return answers
+
+
+def _without_heading(column: pd.Series, heading: str) -> pd.Series:
+    return column if (column == heading).any() else column.cat.remove_categories(heading)
 
 
 def _count_lines(path: Path, ending: bytes) -> int:
@@ -76,11 +83,12 @@ def _count_lines(path: Path, ending: bytes) -> int:
 
 def _refuse_swallowed_rows(path: Path, header: Header) -> None:
     """A comment may have several lines. But a stray quotation mark also makes one, out of the rows that follow it."""
-    verdict, direction, task = map(header.names.index, ("verdict", "direction", "task"))
+    verdict = header.names.index("verdict")
+    numbers = [header.names.index(name) for name in ("direction", "task", "planned_answers") if name in header.names]
 
     def is_answer(line: str) -> bool:
-        cells = [plain_name(cell) for cell in line.split(header.separator)] + [""] * len(header.names)
-        return cells[verdict] in _VERDICTS and cells[direction][:1].isdigit() and cells[task][:1].isdigit()
+        cells = [name_key(cell) for cell in line.split(header.separator)] + [""] * len(header.names)
+        return cells[verdict] in _VERDICTS and all(cells[place][:1].isdigit() for place in numbers)
 
     with open_text(path) as file:
         for number, row in enumerate(csv.reader(file, delimiter=header.separator, skipinitialspace=True), 1):

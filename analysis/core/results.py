@@ -15,7 +15,7 @@ from analysis.inference import fisher_exact, holm, wilson_interval
 from annotation import vocabulary
 from annotation.errors import Refused
 from annotation.stopping import is_decided
-from annotation.vocabulary import CATEGORY_HINTS, CUSTOM, NO_EFFECT
+from annotation.vocabulary import CATEGORY_HINTS, CUSTOM, INTERPRETABLE, NO_EFFECT
 
 OUTCOMES = tuple(vocabulary.OUTCOMES)
 CELL = ["method", "model"]
@@ -38,7 +38,8 @@ class Results:
 
         self.counts = count_votes(ballots.direction, ballots.verdict, len(units), len(VERDICTS))
         verdicts, self._tied = majority_verdicts(self.counts)
-        self._outcome = np.where(units["no_effect"], OUTCOMES.index(NO_EFFECT), verdicts)  # -1 is not judged yet
+        self._no_effect = units["no_effect"].to_numpy()
+        self._outcome = np.where(self._no_effect, OUTCOMES.index(NO_EFFECT), verdicts)  # -1 is not judged yet
         self._method = units["method"].cat.codes.to_numpy(np.int64)
         self._cell, cells = pd.factorize(self._method * len(self.models) + units["model"].cat.codes, sort=True)
         self._cells = pd.DataFrame(
@@ -49,6 +50,34 @@ class Results:
     @property
     def yes_only_leads(self) -> bool:
         return self.ballots.reading == "yes_only"
+
+    @property
+    def interpretable(self) -> tuple[str, ...]:
+        """The verdicts that make a direction interpretable in the study's reading."""
+        return ("yes",) if self.yes_only_leads else INTERPRETABLE
+
+    @cached_property
+    def _counted(self) -> np.ndarray:
+        """Which directions the tables rest on.
+
+        Those without effect are known before anyone answers, and would pull an unfinished round down. So they enter
+        in step with their cell's other directions: when half of those have been judged, half of these count.
+        """
+        judged = (self._outcome >= 0) & ~self._no_effect
+        with_tasks = np.bincount(self._cell, ~self._no_effect)
+        share = np.divide(np.bincount(self._cell, judged), with_tasks, np.ones(len(with_tasks)), where=with_tasks > 0)
+        entering = np.floor(share * np.bincount(self._cell, self._no_effect) + 0.5)
+        cells = pd.Series(self._cell[self._no_effect])
+        judged[self._no_effect] = cells.groupby(cells).cumcount().to_numpy() < entering[cells]
+        return judged
+
+    @cached_property
+    def _finished(self) -> np.ndarray:
+        """Which directions need no more answers."""
+        planned = self.ballots.directions["planned_answers"].to_numpy()
+        positive = self.counts[:, : PARTIAL + 1].sum(axis=1)
+        negative = self.counts[:, PARTIAL + 1 :].sum(axis=1)
+        return is_decided(self.ballots.stop, positive, negative, planned) & (self._outcome >= 0)
 
     @cached_property
     def directions(self) -> pd.DataFrame:
@@ -61,6 +90,8 @@ class Results:
             verdict=np.array([*OUTCOMES, ""])[self._outcome],
             tie=self._tied,
             category=np.array(labels, dtype=object)[winners],
+            finished=self._finished,
+            counted=self._counted,
         )
 
     @cached_property
@@ -80,8 +111,7 @@ class Results:
 
     @cached_property
     def _outcomes_by_cell(self) -> np.ndarray:
-        judged = self._outcome >= 0
-        return count_votes(self._cell[judged], self._outcome[judged], len(self._cells), len(OUTCOMES))
+        return count_votes(self._cell[self._counted], self._outcome[self._counted], len(self._cells), len(OUTCOMES))
 
     def _table1(self, last_verdict: int) -> pd.DataFrame:
         hits, judged = self._outcomes_by_cell[:, : last_verdict + 1].sum(axis=1), self._outcomes_by_cell.sum(axis=1)
@@ -105,7 +135,9 @@ class Results:
         return _shares(self._cells, self._outcomes_by_cell[:, :shown], "verdict", OUTCOMES[:shown])
 
     def _categories_by_cell(self, interpretable_only: bool) -> np.ndarray:
-        counted = np.isin(self._outcome, (YES, PARTIAL)) if interpretable_only else 1
+        counted = (
+            np.isin(self._outcome, [OUTCOMES.index(name) for name in self.interpretable]) if interpretable_only else 1
+        )
         sums = [np.bincount(self._cell, shares * counted, len(self._cells)) for shares in self.category_shares.T]
         return np.column_stack(sums)
 
@@ -146,10 +178,26 @@ class Results:
     @cached_property
     def agreement(self) -> pd.DataFrame:
         """Over the four verdicts, a direction being the unit. The first row, without a method, covers them all."""
-        groups = [self.counts, *(self.counts[self._method == place] for place in range(len(self.methods)))]
-        table = pd.DataFrame([asdict(measure_agreement(counts)) for counts in groups])
+        return self._agreement(self.counts, self._method, "direction")
+
+    @cached_property
+    def agreement_same_task(self) -> pd.DataFrame:
+        """Likewise, a task being the unit: the agreement of people who read the same text."""
+        ballots = self.ballots
+        counts = count_votes(ballots.task, ballots.verdict, len(self._direction_of_task), len(VERDICTS))
+        return self._agreement(counts, self._method[self._direction_of_task], "task")
+
+    @cached_property
+    def _direction_of_task(self) -> np.ndarray:
+        found = np.zeros(self.ballots.task.max(initial=-1) + 1, int)
+        found[self.ballots.task] = self.ballots.direction
+        return found
+
+    def _agreement(self, counts: np.ndarray, method: np.ndarray, unit: str) -> pd.DataFrame:
+        groups = [counts, *(counts[method == place] for place in range(len(self.methods)))]
+        table = pd.DataFrame([asdict(measure_agreement(group, unit)) for group in groups])
         table.insert(0, "method", ["", *self.methods])
-        return table
+        return table.rename(columns={"directions": f"{unit}s"})
 
     @cached_property
     def robustness(self) -> pd.DataFrame:
@@ -186,31 +234,37 @@ class Results:
     @cached_property
     def _votes_of_one_person(self) -> tuple[np.ndarray, np.ndarray]:
         """For each person and direction that they judged: the direction, and how often."""
-        people = max(1, len(self.ballots.annotators))
+        people = self.ballots.annotator.max(initial=0) + 1
         pairs, votes = np.unique_counts(self.ballots.direction * people + self.ballots.annotator)
         return pairs // people, votes
 
     @cached_property
     def status(self) -> dict[str, Any]:
         ballots, planned = self.ballots, self.ballots.directions["planned_answers"].to_numpy()
-        positive, answers = self.counts[:, : PARTIAL + 1].sum(axis=1), self.counts.sum(axis=1)
-        finished = is_decided(ballots.stop, positive, answers - positive, planned) & (self._outcome >= 0)
+        answers = self.counts.sum(axis=1)
+        finished = self._finished
+        not_given = (planned - answers).clip(min=0)
         judged, votes = self._votes_of_one_person
         return {
-            "provisional": not finished.all(),
+            "provisional": not finished.all() and not ballots.closed,
+            "incomplete": not finished.all() and ballots.closed,
             "simulated": ballots.simulated,
             "reading": ballots.reading,
             "stop": ballots.stop,
             "directions": len(planned),
-            "directions_judged": int((self._outcome >= 0).sum()),
+            "directions_judged": int(self._counted.sum()),
+            "directions_answered": int(np.count_nonzero(answers)),
             "directions_finished": int(finished.sum()),
             "directions_no_effect": int(ballots.directions["no_effect"].sum()),
             "directions_tied": int(self._tied.sum()),
             "directions_with_a_repeated_annotator": len(np.unique(judged[votes > 1])),
+            "directions_with_several_tasks": int((np.bincount(self._direction_of_task) > 1).sum()),
+            "tasks_with_several_answers": int((np.bincount(ballots.task) > 1).sum()),
             "annotators": int(np.count_nonzero(np.bincount(ballots.annotator))),
             "answers": len(ballots.verdict),
             "answers_planned": int(np.maximum(planned, answers).sum()),
-            "answers_saved": int(((planned - answers).clip(min=0) * finished).sum()),
+            "answers_saved": int(not_given[finished].sum()),
+            "answers_missing": int(not_given[~finished].sum()),
             "table2_models": self.table2_models,
         }
 

@@ -84,7 +84,7 @@ def _axes(width: float, height: float) -> Axes:
 def _saved(axes: Axes, marks: list[Any], labels: list[str], status: dict[str, Any], kind: str) -> bytes:
     figure, content = axes.get_figure(root=True), io.BytesIO()
     assert figure
-    flags = [flag.upper() for flag in ("simulated", "provisional") if status.get(flag)]
+    flags = [flag.upper() for flag in ("simulated", "provisional", "incomplete") if status.get(flag)]
     if status.get("stop", "never") != "never":
         flags.append(f"stop rule: {status['stop']}")
     axes.set_title(", ".join(flags), loc="left", color="#B00020", fontsize=9)

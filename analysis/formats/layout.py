@@ -9,7 +9,7 @@ import pandas as pd
 from analysis.core import Results
 from analysis.formats import statements
 from analysis.formats.statements import p_value
-from annotation.vocabulary import OUTCOMES, category_label, method_label
+from annotation.vocabulary import INTERPRETABLE, OUTCOMES, category_label, method_label
 
 NOTHING = "\u2013"
 COUNTED = {True: "Yes alone", False: "Yes or Partially"}  # by whether the reading is yes_only
@@ -51,7 +51,7 @@ def paper_tables(results: Results) -> list[Table]:
 def statistics_tables(results: Results) -> list[Table]:
     keys = ["comparisons", "comparisons_yes_only"][:: -1 if results.yes_only_leads else 1]
     compared = [_comparisons(results, key) for key in keys if len(getattr(results, key))]
-    return [*compared, _agreement(results), _robustness(results)]
+    return [*compared, *_agreements(results), _robustness(results)]
 
 
 def all_tables(results: Results) -> list[Table]:
@@ -80,7 +80,7 @@ def _table1(results: Results, key: str) -> Table:
     yes_only = key.endswith("yes_only")
     cells = {}
     for row in getattr(results, key).to_dict("records"):
-        cell = _share(row, verdict="yes" if yes_only else "interpretable")
+        cell = _share(row, verdict=_verdict_filter(results, yes_only))
         interval = f" [{_number(row['low'])}, {_number(row['high'])}]" if row["directions"] else ""
         cells[row["method"], row["model"]] = Cell(cell.text, cell.detail + interval, cell.selects)
     notes = ["In brackets: the count of directions, and Wilson's 95% interval."]
@@ -88,14 +88,26 @@ def _table1(results: Results, key: str) -> Table:
     return Table(key, title, ["Method", *results.models], _by_method(results, cells, results.models), 1, notes)
 
 
-def _category_scope(key: str) -> tuple[str, dict[str, str]]:
+def _verdict_filter(results: Results, yes_only: bool) -> str | list[str]:
+    """The atlas's "interpretable" follows the study's reading."""
+    if yes_only:
+        return "yes"
+    return list(INTERPRETABLE) if results.yes_only_leads else "interpretable"
+
+
+def _only_counted(results: Results) -> dict[str, str]:
+    return {} if results.status["directions_judged"] == results.status["directions"] else {"counted": "yes"}
+
+
+def _category_scope(results: Results, key: str) -> tuple[str, dict[str, str]]:
     if key.endswith("interpretable_only"):
-        return "interpretable directions alone", {"verdict": "interpretable"}
+        words = "directions with the verdict Yes alone" if results.yes_only_leads else "interpretable directions alone"
+        return words, {"verdict": "interpretable"}
     return "all directions that anyone categorised", {}
 
 
 def _table2(results: Results, key: str) -> Table:
-    words, selects = _category_scope(key)
+    words, selects = _category_scope(results, key)
     models = {} if results.table2_models == results.models else {"model": results.table2_models}
     rows = getattr(results, key).to_dict("records")
     cells = {(row["method"], row["category"]): _share(row, **selects, **models) for row in rows}
@@ -121,12 +133,12 @@ def _long(table: pd.DataFrame, column: str, label: Any, **selects: Any) -> list[
 
 def _table3(results: Results) -> Table:
     header = ["Method", "Model", "Interpretable?", "Proportion"]
-    rows = _long(results.table3, "verdict", OUTCOMES.get)
+    rows = _long(results.table3, "verdict", OUTCOMES.get, **_only_counted(results))
     return Table("table3", "Table 3. Verdicts by method and model", header, rows, 3, [])
 
 
 def _table4(results: Results, key: str) -> Table:
-    words, selects = _category_scope(key)
+    words, selects = _category_scope(results, key)
     rows = _long(getattr(results, key), "category", category_label, **selects)
     title = f"Table 4. Direction categories by method and model ({words})"
     return Table(key, title, ["Method", "Model", "Direction type", "Proportion"], rows, 3, [])
@@ -147,28 +159,46 @@ def _comparisons(results: Results, key: str) -> Table:
     title = f"Methods compared ({COUNTED[key.endswith('yes_only')]})"
     notes = ["Fisher's exact test, two-sided, on directions. Holm's correction is within each model."]
     return Table(
-        key, title, ["Model", "Methods", "Directions", "p", "p (Holm)"], rows, 2, notes + statements.conclusions(table)
+        key,
+        title,
+        ["Model", "Methods", "Directions", "p", "p (Holm)"],
+        rows,
+        2,
+        notes + statements.conclusions(table, results.status),
     )
 
 
-def _agreement(results: Results) -> Table:
-    records = results.agreement.to_dict("records")
-    names = [method_label(row["method"]) or "All" for row in records]
-    rows = [
-        [
-            Cell(name),
-            *(Cell(str(row[count])) for count in ("directions", "answers")),
-            *(Cell(_number(row[figure])) for figure in ("raw", "krippendorff_alpha", "gwet_ac1")),
-        ]
-        for name, row in zip(names, records, strict=True)
-    ]
-    notes = [
-        "Over the four verdicts, on directions with two answers or more. This compares answers to different tasks of "
-        "one direction, so it reflects how the tasks differ as well as how the people do.",
-        *(f"{name}: {row['note']}" for name, row in zip(names, records, strict=True) if row["note"]),
-    ]
-    header = ["Method", "Directions", "Answers", "Raw", "Krippendorff's alpha", "Gwet's AC1"]
-    return Table("agreement", "Agreement", header, rows, 1, notes)
+def _agreements(results: Results) -> list[Table]:
+    """A second table only where it says something else: with several tasks a direction and several answers a task."""
+    several_tasks = results.status["directions_with_several_tasks"]
+    several_answers = results.status["tasks_with_several_answers"]
+    note = "Over the four verdicts, on directions with two answers or more."
+    if several_tasks:
+        which = "both to the same task and to different tasks" if several_answers else "to different tasks"
+        note += f" This compares answers {which} of one direction, so it reflects how the tasks differ"
+        note += " as well as how the people do."
+    elif several_answers:
+        note += " All answers to a direction are to the same task, so these people read the same text."
+    tables = [_agreement(results.agreement, "agreement", "Agreement", "directions", note)]
+    if several_tasks and several_answers:
+        note = "Over the four verdicts, on tasks with two answers or more, so these people read the same text."
+        title = "Agreement on the same task"
+        tables.append(_agreement(results.agreement_same_task, "agreement_same_task", title, "tasks", note))
+    return tables
+
+
+def _agreement(table: pd.DataFrame, key: str, title: str, units: str, note: str) -> Table:
+    rows = []
+    notes = [note]
+    for record in table.to_dict("records"):
+        name = method_label(record["method"]) or "All"
+        counts = [Cell(str(record[count])) for count in (units, "answers")]
+        figures = [Cell(_number(record[figure])) for figure in ("raw", "krippendorff_alpha", "gwet_ac1")]
+        rows.append([Cell(name), *counts, *figures])
+        if record["note"]:
+            notes.append(f"{name}: {record['note']}")
+    header = ["Method", units.capitalize(), "Answers", "Raw", "Krippendorff's alpha", "Gwet's AC1"]
+    return Table(key, title, header, rows, 1, notes)
 
 
 def _robustness(results: Results) -> Table:
@@ -177,5 +207,5 @@ def _robustness(results: Results) -> Table:
         for row in results.robustness.dropna().to_dict("records")
     }
     title = f"Interpretable directions with each annotator left out in turn ({COUNTED[results.yes_only_leads]})"
-    notes = ["One vote fewer can make a tie, which goes to the cautious side, so the ranges lean downward."]
+    notes = ["Leaving a vote out can make or break a tie, and a tie goes to the cautious side."]
     return Table("robustness", title, ["Method", *results.models], _by_method(results, cells, results.models), 1, notes)

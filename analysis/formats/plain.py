@@ -21,7 +21,7 @@ PAPER_TABLES = (
     "table4_interpretable_only",
 )
 TIDY_COLUMNS = ["method", "model", "verdict", "category", "count", "directions", "proportion", "low", "high"]
-MARKS = ("provisional", "simulated", "stop", "answers_saved")
+MARKS = ("provisional", "incomplete", "simulated", "stop", "answers_saved")
 
 
 def records(table: pd.DataFrame) -> list[dict[Any, Any]]:
@@ -30,18 +30,23 @@ def records(table: pd.DataFrame) -> list[dict[Any, Any]]:
 
 
 def as_json(results: Results) -> str:
-    overall, *by_method = records(results.agreement)
-    del overall["method"]
     content = {
         **{
             key: records(getattr(results, key))
             for key in (*PAPER_TABLES, "comparisons", "comparisons_yes_only", "robustness")
         },
-        "agreement": {**overall, "by_method": by_method},
+        "agreement": _agreement(results.agreement),
+        "agreement_same_task": _agreement(results.agreement_same_task),
         **results.status,
         "warnings": statements.warnings(results.status),
     }
     return json.dumps(content, indent=2, ensure_ascii=False, allow_nan=False) + "\n"
+
+
+def _agreement(table: pd.DataFrame) -> dict[str, Any]:
+    overall, *by_method = records(table)
+    del overall["method"]
+    return {**overall, "by_method": by_method}
 
 
 def as_csv(results: Results) -> str:

@@ -5,52 +5,103 @@ from typing import Any
 import pandas as pd
 
 from analysis.inference import SIGNIFICANCE
+from annotation.phrases import counted
 from annotation.vocabulary import method_label
 
 MOST_NAMED_PAIRS = 6
-STOP_EFFECTS = {
-    "settled": "Table 1 (Yes or Partially) is that of a full round. Its Yes-alone reading, Tables 2 to 4 and the "
-    "leave-one-out range rest on fewer votes, and the agreement figures are biased.",
-    "lead": "Table 1 can differ a little from that of a full round. Tables 2 to 4 and the leave-one-out range rest on "
-    "fewer votes, and the agreement figures are biased.",
-}
+NO_CONCLUSION = "The round still lacks answers, so no conclusion is drawn until it is complete or closed."
+Status = dict[str, Any]
 
 
 def p_value(p: float) -> str:
     return "<0.001" if p < 0.001 else f"{p:.3f}"
 
 
-def warnings(status: dict[str, Any]) -> list[str]:
+def warnings(status: Status) -> list[str]:
     """What must travel with every table."""
     found = []
     if status["simulated"]:
         found.append("SIMULATED: no person gave these answers.")
     if status["provisional"]:
-        found.append(
-            f"Provisional: the tables rest on {status['directions_judged']} of {status['directions']} directions, "
-            f"and {status['directions_finished']} have all their answers."
-        )
+        found.append(f"Provisional: {_what_is_missing(status, 'Still short of answers')}")
+    if status["incomplete"]:
+        found.append(f"Incomplete: {_what_is_missing(status, 'Short of answers when the round was closed')}")
     if status["stop"] != "never":
-        saved = f"{status['answers_saved']} of {status['answers_planned']} answers"
-        share = status["answers_saved"] / max(1, status["answers_planned"])
-        found.append(f"The stop rule '{status['stop']}' saved {saved} ({share:.0%}). {STOP_EFFECTS[status['stop']]}")
+        found.append(_effect_of_stopping(status))
     return found
 
 
-def summary(status: dict[str, Any]) -> list[str]:
-    found = [f"{status['answers']} answers by {status['annotators']} annotators, on {status['directions']} directions."]
-    for key, sentence in {
-        "directions_no_effect": "changed too few sentences to fill a task, and count as not interpretable",
-        "directions_tied": "had a tied vote, which went to the cautious side",
-        "directions_with_a_repeated_annotator": "one person judged more than once, so that votes are not independent",
-    }.items():
-        if status[key]:
-            found.append(f"Directions that {sentence}: {status[key]}.")
+def _what_is_missing(status: Status, label: str) -> str:
+    short = counted(status["directions"] - status["directions_finished"], "direction")
+    unanswered = status["directions"] - status["directions_no_effect"] - status["directions_answered"]
+    text = f"the tables rest on {status['directions_judged']:,} of {counted(status['directions'], 'direction')}."
+    text += f" {label}: {short}"
+    if status["answers_missing"]:
+        bound = "" if status["stop"] == "never" else "up to "
+        text += f", by {bound}{counted(status['answers_missing'], 'answer')} in all"
+    text += "."
+    if unanswered:
+        text += f" Of those, {counted(unanswered, 'has', 'have')} none."
+    return text
+
+
+def _effect_of_stopping(status: Status) -> str:
+    rule = f"The stop rule '{status['stop']}'"
+    so_far = " so far" if status["provisional"] else ""
+    if not status["answers_saved"]:
+        return f"{rule} saved no answers{so_far}."
+    share = status["answers_saved"] / status["answers_planned"]
+    saved = f"{rule} saved {status['answers_saved']:,} of {status['answers_planned']:,} answers ({share:.0%}){so_far}."
+    if status["stop"] == "lead":
+        effect = "Table 1 (Yes or Partially) can differ from that of a full round."
+    elif status["provisional"] or status["incomplete"]:
+        effect = "Only the directions that it has settled stand in Table 1 (Yes or Partially) as in a full round."
+    else:
+        effect = "Table 1 (Yes or Partially) is that of a full round."
+    others = (
+        "The Yes-alone reading and Tables 2 to 4 rest on fewer votes, and can be far from a full round's. "
+        "So can the leave-one-out range, and the agreement figures are biased."
+    )
+    return f"{saved} {effect} {others}"
+
+
+def summary(status: Status) -> list[str]:
+    """The counts, and then whatever qualifies them."""
+    found = [f"{answers_given(status)}, on {directions_answered(status)}."]
+    if without_effect := status["directions_no_effect"]:
+        found.append(f"Directions without tasks, since they had no effect: {without_effect:,}.")
+        entered = status["directions_judged"] - status["directions_answered"]
+        if entered == without_effect:
+            found.append("These count as not interpretable.")
+        else:
+            found.append(
+                "These count as not interpretable, and enter the tables in step with the share of their method's "
+                f"other directions that has been judged; that makes {entered:,} of them."
+            )
+    if tied := status["directions_tied"]:
+        found.append(f"Directions that had a tied vote, which went to the cautious side: {tied:,}.")
+    if repeated := status["directions_with_a_repeated_annotator"]:
+        found.append(
+            f"Directions that one person judged more than once, so that votes are not independent: {repeated:,}."
+        )
     return found
 
 
-def conclusions(comparisons: pd.DataFrame) -> list[str]:
-    """A sentence for each model."""
+def answers_given(status: Status) -> str:
+    return f"{counted(status['answers'], 'answer')} by {counted(status['annotators'], 'annotator')}"
+
+
+def directions_answered(status: Status) -> str:
+    everything = counted(status["directions"], "direction")
+    if status["directions_answered"] == status["directions"]:
+        return everything
+    return f"{status['directions_answered']:,} of {everything}"
+
+
+def conclusions(comparisons: pd.DataFrame, status: Status) -> list[str]:
+    """A sentence for each model, once the round is complete or closed."""
+    if status["provisional"]:
+        return [NO_CONCLUSION]
     by_model: dict[str, list[dict[Any, Any]]] = {}
     for row in comparisons.to_dict("records"):
         by_model.setdefault(row["model"], []).append(row)
@@ -68,6 +119,11 @@ def conclusions(comparisons: pd.DataFrame) -> list[str]:
             sentences.append(
                 f"On {model}, chance could explain every difference. That does not show the methods to be equal."
             )
+    if sentences and status["incomplete"]:
+        short = counted(status["directions"] - status["directions_finished"], "direction")
+        sentences.append(
+            f"The round was closed with answers missing from {short}, so this is not a full round's result."
+        )
     return sentences
 
 

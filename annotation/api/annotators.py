@@ -8,7 +8,7 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from annotation import vocabulary
-from annotation.answering import give_consent, standing_of, submit_answer
+from annotation.answering import AnswerChanged, give_consent, standing_of, submit_answer
 from annotation.api.access import AnnotatorToken, body_of
 from annotation.errors import Invalid
 from annotation.models import Annotator, Task
@@ -39,7 +39,12 @@ class Answers(AnnotatorView):
         if replaces is not None and (type(replaces) is not int or replaces < 0):
             raise Invalid({"revision": "The revision must be a whole number."})
         judgement = vocabulary.read_judgement(sent, annotator.round.category_names)
-        revision = submit_answer(annotator=annotator, key=key, judgement=judgement, replaces=replaces)
+        try:
+            revision = submit_answer(annotator=annotator, key=key, judgement=judgement, replaces=replaces)
+        except AnswerChanged as change:
+            if not change.is_late_retry:
+                raise
+            revision = change.revision
         return Response({**_reply(annotator), "revision": revision})
 
 

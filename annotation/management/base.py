@@ -1,18 +1,16 @@
 """What all commands share: one clear message on failure, a migrated database, and progress on standard error."""
 
-import fcntl
+import signal
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from django.conf import settings
-from django.core.management import call_command
 from django.core.management.base import BaseCommand, CommandError
-from django.db import OperationalError, connection
-from django.db.migrations.executor import MigrationExecutor
+from django.db import DatabaseError, OperationalError, connection
 
 from annotation.errors import Refused
+from annotation.startup import RESTORE_DATABASE, prepare_database
 
 ACTOR = "the command line"
 
@@ -20,6 +18,7 @@ ACTOR = "the command line"
 class Command(BaseCommand):
     requires_system_checks = ()
     uses_database = True
+    uses_secret = True
     suppressed_base_arguments = {  # noqa: RUF012
         "--version",
         "--verbosity",
@@ -29,25 +28,26 @@ class Command(BaseCommand):
         "--force-color",
     }
 
+    def run_from_argv(self, argv: list[str]) -> None:
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that drafts are cleared away, as on Ctrl-C
+        super().run_from_argv(argv)
+
     def execute(self, *args: Any, **options: Any) -> Any:
         try:
             if self.uses_database:
-                migrate_if_needed()
+                prepare_database(uses_secret=self.uses_secret)
             return super().execute(*args, **options)
         except (Refused, OSError) as error:
             raise CommandError(str(error)) from error
         except OperationalError as error:
             raise CommandError(f"The database cannot be used: {str(error).splitlines()[0]}") from error
+        except DatabaseError as error:
+            if type(error) is not DatabaseError or connection.vendor != "sqlite":
+                raise
+            database = connection.settings_dict["NAME"]
+            raise CommandError(f"The database {database} is damaged ({error}). {RESTORE_DATABASE}") from error
         except KeyboardInterrupt:
             raise CommandError("Stopped. The same command carries on from here.", returncode=130) from None
-
-
-def migrate_if_needed() -> None:
-    with (settings.HOME / "migrate.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        executor = MigrationExecutor(connection)
-        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
-            call_command("migrate", verbosity=0)
 
 
 @contextmanager

@@ -1,8 +1,10 @@
+import secrets
 from collections.abc import Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from django import template
+from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
 
 from annotation import vocabulary
@@ -16,10 +18,17 @@ LABELS = vocabulary.OUTCOMES | vocabulary.REASONS
 register.filter(vocabulary.method_label)
 
 
+@register.simple_tag(takes_context=True)
+def form_tokens(context: template.Context) -> SafeString:
+    """For every staff form: against forgery, and against being carried out twice."""
+    fields = '<input type="hidden" name="csrfmiddlewaretoken" value="{}"><input type="hidden" name="once" value="{}">'
+    return format_html(fields, context["csrf_token"], secrets.token_hex(16))
+
+
 @register.filter
 def grid(sentences: Sequence[Sequence[str]], mark_changes: bool = True) -> SafeString:
     groups = "".join(versions_html(versions, mark_changes) for versions in sentences)
-    return mark_safe(f'<div class="grid">{groups}</div>')
+    return mark_safe(f'<div class="grid" translate="no">{groups}</div>')
 
 
 @register.filter

@@ -59,12 +59,12 @@ def _admit(request: HttpRequest, annotator: Annotator) -> HttpResponse:
     new = not annotator.answers.exists() and not annotator.round.study["consent"]
     response = redirect("instruction" if new else "judge", name)
     get_token(request)  # a form left open in another tab needs this cookie too
-    # Under the round's own path, so that one browser can serve several rounds.
+    path = reverse("judge", args=[name])  # the round's own, so that one browser can serve several rounds
     response.set_cookie(
         COOKIE,
         secret_of(annotator, LINK),
         max_age=COOKIE_SECONDS,
-        path=reverse("judge", args=[name]),
+        path=path,
         secure=settings.SESSION_COOKIE_SECURE,
         httponly=True,
         samesite="Lax",

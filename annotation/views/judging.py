@@ -14,7 +14,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from annotation import vocabulary
-from annotation.answering import AnswerChanged, NotYours, give_consent, standing_of, submit_answer
+from annotation.answering import AnswerChanged, NotYours, give_consent, standing_of, submit_answer, why_fixed
 from annotation.errors import Conflict, Invalid
 from annotation.models import Annotator, Answer, Task
 from annotation.views.joining import annotator_page
@@ -27,7 +27,7 @@ KEYS = {"verdict": "1234", "category": "qwertyuio", "reason": "asdf"}
 @require_safe
 @annotator_page
 def next_task(request: HttpRequest, annotator: Annotator) -> HttpResponse:
-    return _next_page(request, annotator)
+    return _next_page(request, annotator, changed="changed" in request.GET)
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -44,7 +44,9 @@ def task(request: HttpRequest, annotator: Annotator, key: str) -> HttpResponse:
     except NotYours as error:
         return _next_page(request, annotator, problem=str(error), status=error.status)
     except AnswerChanged as error:
-        problem = "You have already answered this task differently, perhaps in another tab. Send again to replace that."
+        saved = vocabulary.VERDICTS[error.answer.verdict]
+        problem = f"You have already answered this task differently ({saved}), perhaps in another tab. "
+        problem += "Send again to replace that."
         return _refused_page(
             request, annotator, key, {**sent.dict(), "revision": error.revision}, problem, error.status
         )
@@ -53,8 +55,8 @@ def task(request: HttpRequest, annotator: Annotator, key: str) -> HttpResponse:
     if "practice" in sent:
         return _answered_page(request, annotator, key)
     if wants_fragment(request):
-        return _next_page(request, annotator)
-    return HttpResponseRedirect(_home(round.name), status=303)
+        return _next_page(request, annotator, changed=replaces is not None)
+    return HttpResponseRedirect(_home(round.name) + ("" if replaces is None else "?changed"), status=303)
 
 
 @require_safe
@@ -90,9 +92,11 @@ def consent(request: HttpRequest, annotator: Annotator) -> HttpResponse:
     return redirect("instruction", annotator.round.name)
 
 
-def _next_page(request: HttpRequest, annotator: Annotator, problem: str = "", status: int = 200) -> HttpResponse:
+def _next_page(
+    request: HttpRequest, annotator: Annotator, problem: str = "", status: int = 200, *, changed: bool = False
+) -> HttpResponse:
     standing = standing_of(annotator)
-    context = {"standing": standing, "problem": problem, "study": annotator.round.study}
+    context = {"standing": standing, "problem": problem, "changed": changed, "study": annotator.round.study}
     if standing.task is None:
         return _render(request, annotator, "resting", context, status)
     return _task_page(request, annotator, standing.task, {}, context, status)
@@ -111,8 +115,11 @@ def _answered_page(request: HttpRequest, annotator: Annotator, key: str) -> Http
 
 
 def _heading(annotator: Annotator, answer: Answer | None) -> dict[str, Any]:
-    number = answer and annotator.answers.exclude(task__kind=Task.Kind.PRACTICE).filter(pk__lte=answer.pk).count()
-    return {"standing": standing_of(annotator), "answer_number": number}
+    standing = standing_of(annotator)
+    if answer is None:
+        return {"standing": standing}
+    number = annotator.answers.exclude(task__kind=Task.Kind.PRACTICE).filter(pk__lte=answer.pk).count()
+    return {"standing": standing, "answer_number": number, "saved": answer, "fixed": why_fixed(annotator, answer)}
 
 
 def _refused_page(
@@ -137,7 +144,6 @@ def _task_page(
     categories = tuple((category["name"], category["hint"]) for category in annotator.round.categories)
     context |= {
         "key": task.key,
-        "annotator": annotator.key,
         "sentences": task.sentences,
         "practice_number": task.number if task.kind == Task.Kind.PRACTICE else None,
         "revision": values.get("revision", ""),
@@ -180,6 +186,7 @@ def _render(
     """Without the request's context, so that nothing of a staff session in the same browser can show here."""
     context |= {
         "layout": "annotation/judge/fragment.html" if wants_fragment(request) else "annotation/judge/base.html",
+        "annotator": annotator,
         "home": _home(annotator.round.name),
         "mark_changes": annotator.round.study["mark_changes"],
         "csrf_token": get_token(request),

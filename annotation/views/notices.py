@@ -1,6 +1,7 @@
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.middleware.csrf import get_token
+from django.shortcuts import render
 from django.template.loader import render_to_string
 
 from annotation.vocabulary import JUDGEMENT_FIELDS
@@ -26,3 +27,12 @@ def notice(request: HttpRequest, title: str, text: str, status: int) -> HttpResp
         if unsent["verdict"]:
             context |= {"unsent": unsent, "csrf_token": get_token(request)}
     return HttpResponse(render_to_string("annotation/notice.html", context), status=status)
+
+
+def signed_out(request: HttpRequest) -> HttpResponse:
+    """For a staff form whose session has ended. It has passed the CSRF check, so it is safe to offer again."""
+    typed = []
+    for field, values in request.POST.lists():
+        if "password" not in field and field != "csrfmiddlewaretoken":
+            typed += [(field, value) for value in values]
+    return render(request, "annotation/signed_out.html", {"typed": typed}, status=403)

@@ -1,5 +1,8 @@
 """The admin's pages for a round's panel and its wording."""
 
+import hashlib
+import re
+
 from django.conf import settings
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
@@ -7,11 +10,14 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.http import content_disposition_header
 
 from annotation.access import admin_page, user_of
-from annotation.errors import Refused
-from annotation.links import crowd_link, invited, personal_link
+from annotation.bulk import snapshot
+from annotation.errors import Conflict, Refused
+from annotation.links import crowd_link, invited, links_are_local, personal_link
+from annotation.mailing import LOCAL_LINKS, has_been_emailed
 from annotation.models import Annotator, Round
-from annotation.people import name_panel
-from annotation.progress import panel_progress, round_progress
+from annotation.people import is_unnamed, name_panel
+from annotation.phrases import counted
+from annotation.progress import panel_progress, person_progress, round_progress
 from annotation.rounds import edit_wording, require_real
 from annotation.rules import Wording, parse
 from annotation.sheets import csv_chunks
@@ -20,37 +26,64 @@ from annotation.vocabulary import category_label
 
 @admin_page
 def panel(request: HttpRequest, round: Round) -> HttpResponse:
-    if request.method == "POST":
-        try:
-            messages.success(request, f"Named {name_panel(round, request.POST.get('people', ''))} annotators.")
-            return redirect("panel", round.name)
-        except Refused as error:
-            messages.error(request, str(error))
-    people = panel_progress(round)
+    if not round.opened_at:
+        return redirect(round)
+    if request.method != "POST":
+        return panel_page(request, round)
+    try:
+        named = name_panel(round, request.POST.get("people", ""))
+    except Refused as error:
+        messages.error(request, str(error))
+        return panel_page(request, round, error.status)
+    messages.success(request, f"Named {counted(named, 'annotator')}." if named else "They are all on the panel.")
+    return redirect("panel", round.name)
+
+
+def panel_page(request: HttpRequest, round: Round, status: int = 200) -> HttpResponse:
+    with snapshot():
+        people = panel_progress(round)
+        progress = round_progress(round)
+    rows = []
+    for person in people:
+        link = _link(person.annotator) if person.seated else ""
+        rows.append({"person": person, "link": link, "emailed": has_been_emailed(person.annotator)})
     context = {
         "round": round,
-        "people": [(person, _link(round, person.annotator) if person.seated else "") for person in people],
-        "progress": round_progress(round),
-        "unnamed": any(person.seated and person.annotator.name == person.annotator.pseudonym for person in people),
+        "rows": rows,
+        "progress": progress,
+        "unnamed": any(person.seated and is_unnamed(person.annotator) for person in people),
+        "has_addresses": any(person.annotator.email for person in people),
         "has_checks": any(person.checks for person in people),
+        "has_set_aside": any(person.set_aside for person in people),
         "crowd_link": crowd_link(round) if round.rules.crowd else "",
-        "can_email": settings.EMAIL_IS_CONFIGURED,
+        **_mailing(round),
     }
-    return render(request, "annotation/panel.html", context, status=400 if request.method == "POST" else 200)
+    return render(request, "annotation/panel.html", context, status=status)
 
 
 @admin_page
 def person(request: HttpRequest, round: Round, number: int) -> HttpResponse:
-    annotator = get_object_or_404(round.annotators, number=number)
+    return person_page(request, get_object_or_404(round.annotators, number=number))
+
+
+def person_page(request: HttpRequest, annotator: Annotator) -> HttpResponse:
     context = {
-        "round": round,
+        "round": annotator.round,
         "person": annotator,
-        "link": _link(round, annotator),
-        "seated": hasattr(annotator, "seat"),
-        "answered": annotator.answers.count(),
-        "can_email": settings.EMAIL_IS_CONFIGURED,
+        "progress": person_progress(annotator),
+        "link": _link(annotator),
+        "emailed": has_been_emailed(annotator),
+        "can_return": annotator.has_left and hasattr(annotator, "kept_seat") and not annotator.exclusion,
+        **_mailing(annotator.round),
     }
     return render(request, "annotation/person.html", context)
+
+
+def _mailing(round: Round) -> dict[str, object]:
+    return {
+        "can_email": settings.EMAIL_IS_CONFIGURED and round.state != Round.State.CLOSED,
+        "local_links": LOCAL_LINKS if links_are_local() else "",
+    }
 
 
 @admin_page
@@ -64,27 +97,43 @@ def links(request: HttpRequest, round: Round) -> StreamingHttpResponse:
 
 @admin_page
 def wording(request: HttpRequest, round: Round) -> HttpResponse:
-    lines = [
-        f"{category_label(category['name'])}: {category['hint']}".removesuffix(": ") for category in round.categories
-    ]
-    typed = {"instruction": round.instruction, "categories": "\n".join(lines)}
-    if request.method == "POST":
-        unchanged = request.POST.get("categories", "").splitlines() == lines
-        typed = {field: request.POST.get(field, "").replace("\r\n", "\n") for field in typed}
-        split = [line.partition(":") for line in typed["categories"].splitlines() if line.strip()]
-        categories = (
-            round.categories if unchanged else [{"name": name.strip(), "hint": hint.strip()} for name, _, hint in split]
-        )
-        try:
-            edit_wording(round, parse(Wording, {**typed, "categories": categories}), actor=user_of(request).username)
-            messages.success(request, "Saved.")
-            return redirect("wording", round.name)
-        except Refused as error:
-            messages.error(request, str(error))
-    return render(
-        request, "annotation/wording.html", {"round": round, **typed}, status=400 if request.method == "POST" else 200
-    )
+    stored = {"instruction": round.instruction, "categories": "\n".join(map(_category_line, round.categories))}
+    version = hashlib.sha256(repr(stored).encode()).hexdigest()
+    if request.method != "POST":
+        return render(request, "annotation/wording.html", {"round": round, "version": version, **stored})
+    typed = {field: request.POST.get(field, "").replace("\r\n", "\n") for field in stored}
+    try:
+        if typed != stored and request.POST.get("version", version) != version:
+            raise Conflict("The wording has been changed since you opened this page. Save again to replace it.")
+        categories = [_read_category(line, round) for line in typed["categories"].splitlines() if line.strip()]
+        edit_wording(round, parse(Wording, {**typed, "categories": categories}), actor=user_of(request).username)
+    except Refused as error:
+        messages.error(request, str(error))
+        context = {"round": round, "version": version, "refused": True, **typed}
+        return render(request, "annotation/wording.html", context, status=error.status)
+    messages.success(request, "Saved.")
+    return redirect("wording", round.name)
 
 
-def _link(round: Round, annotator: Annotator) -> str:
-    return "" if annotator.revoked or round.simulated else personal_link(annotator)
+def _category_line(category: dict[str, str]) -> str:
+    name = category_label(category["name"])
+    if ":" in name:
+        name = f'"{name}"'
+    return " ".join(f"{name}: {category['hint']}".split()).removesuffix(":")
+
+
+def _read_category(line: str, round: Round) -> dict[str, str]:
+    """`Name: hint`. A name with a colon is one that the round has, or stands in quotation marks."""
+    line = line.strip()
+    for category in round.categories:
+        if line == _category_line(category):
+            return category
+    with_colons = sorted((name for name in round.category_names if ":" in name), key=len, reverse=True)
+    name = "|".join([r'"[^"]*:[^"]*"', *map(re.escape, with_colons), "[^:]*"])
+    parts = re.fullmatch(rf"({name})\s*(?::(.*))?", line)
+    assert parts
+    return {"name": parts[1].strip('"') if ":" in parts[1] else parts[1], "hint": (parts[2] or "").strip()}
+
+
+def _link(annotator: Annotator) -> str:
+    return "" if annotator.revoked or annotator.round.simulated else personal_link(annotator)

@@ -10,6 +10,7 @@ from typing import Any
 
 from annotation.errors import Refused
 from generation.inputs.architecture import Architecture, Stack
+from generation.inputs.hub import HubAddress, download
 
 STARTER = Path(__file__).parent.parent / "starter"
 FORMAT = "latentjury-vae"
@@ -39,7 +40,7 @@ def starter_models() -> list[str]:
 
 
 def find_checkpoint(source: str | Path, base: Path = Path()) -> Checkpoint:
-    """`starter:NAME`, a folder in our format or OPTIMUS's, or `hf://OWNER/NAME`."""
+    """`starter:NAME`, a folder in our format or OPTIMUS's, or `hf://OWNER/NAME[@REVISION]`."""
     folder = _folder(str(source), base)
     if halves := _optimus_halves(folder):
         return _describe_optimus(folder, *halves)
@@ -125,7 +126,10 @@ def _folder(source: str, base: Path) -> Path:
             raise Refused(f"There is no {source!r}. The bundled models are {', '.join(starter_models())}.")
         return STARTER / source.removeprefix("starter:")
     if source.startswith("hf://"):
-        return download(source.removeprefix("hf://"), [CONFIG, WEIGHTS, ENCODER_TOKENIZER, DECODER_TOKENIZER])
+        address = HubAddress.of(source)
+        if address.file:
+            raise Refused(f"{source} names a file or folder. Give the repository alone: hf://OWNER/NAME[@REVISION].")
+        return download(address, [CONFIG, WEIGHTS, DECODER_TOKENIZER], [ENCODER_TOKENIZER])
     folder = base / Path(source).expanduser()
     if folder.is_file():
         raise Refused(f"{source} is a file. Give the checkpoint's folder, and unpack a zip first.")
@@ -133,16 +137,6 @@ def _folder(source: str, base: Path) -> Path:
         hint = f" For the Hugging Face repository, write hf://{source}." if REPOSITORY_ID.fullmatch(source) else ""
         raise Refused(f"The checkpoint folder {folder} does not exist.{hint}")
     return folder
-
-
-def download(repository: str, files: list[str]) -> Path:
-    from huggingface_hub import snapshot_download
-
-    try:
-        return Path(snapshot_download(repository, allow_patterns=files))
-    except Exception as error:  # its failures share no base class: HTTP, network, validation and cache errors
-        cause = str(error).strip().splitlines()[0]
-        raise Refused(f"{', '.join(files)} of {repository} could not be fetched from Hugging Face: {cause}") from error
 
 
 def _optimus_halves(folder: Path) -> tuple[Path, Path] | None:

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from annotation.errors import Refused
+from generation.inputs import corpus_files, hub
 from generation.inputs.checkpoints import CONFIG, Checkpoint, find_checkpoint, starter_models
 from generation.inputs.corpora import Corpus, count_distinct, find_corpus
 from generation.inputs.study import ModelEntry, Study
 
-CORPUS_ENDINGS = (".txt", ".csv", ".tsv", ".jsonl", ".json", ".parquet")
 VECTOR_ENDINGS = (".npy", ".safetensors")
 
 
@@ -44,7 +44,7 @@ class Library(Locations):
         return [*starter_models(), *sorted(own)]
 
     def corpus_names(self) -> list[str]:
-        return ["starter", *_files(self.corpora, CORPUS_ENDINGS)]
+        return ["starter", *_files(self.corpora, corpus_files.ENDINGS)]
 
     def checkpoint(self, entry: ModelEntry) -> Checkpoint:
         _require_listed(entry.checkpoint, self.checkpoint_names(), "models")
@@ -59,22 +59,32 @@ class Library(Locations):
         return super().vectors(entry, method)
 
 
-def check_inputs(study: Study, locations: Locations) -> None:
-    """Refuse, before any work, what can be seen to be wrong without loading a model."""
+def check_inputs(study: Study, locations: Locations) -> dict[str, str]:
+    """Refuse, before any work, what can be seen to be wrong without loading a model.
+
+    Returns each Hugging Face address with the commit that was checked.
+    """
+    commits = {}
     for number, entry in enumerate(study.models, 1):
         with _field(f"models[{number}].checkpoint"):
-            latent_size = locations.checkpoint(entry).architecture.latent_size
+            checkpoint = locations.checkpoint(entry)
+        latent_size = checkpoint.architecture.latent_size
         if study.directions > latent_size and set(study.methods) - set(entry.vectors):
             raise Refused(
                 f"directions: {study.directions} is more than the {latent_size} latent dimensions of {entry.name}."
             )
         with _field(f"models[{number}].corpus"):
-            require_enough(count_distinct(locations.corpus(entry), study.fewest_sentences), study, entry)
+            corpus = locations.corpus(entry)
+            require_enough(count_distinct(corpus, study.fewest_sentences), study, entry)
+        for source, path in ((entry.checkpoint, checkpoint.folder), (entry.corpus, corpus.path)):
+            if source.startswith(hub.PREFIX):
+                commits[source] = hub.pinned(source, path)
         for method in entry.vectors:
             from generation.inputs.vectors import read_vectors  # late, since it loads numpy
 
             with _field(f"models[{number}].vectors.{method}"):
                 read_vectors(locations.vectors(entry, method), study.directions, latent_size)
+    return commits
 
 
 def require_enough(count: int, study: Study, entry: ModelEntry) -> None:

@@ -1,13 +1,12 @@
 """The study file."""
 
 import hashlib
-import math
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field, ValidationInfo, model_validator
 
-from annotation.rules import Line, Name, Rules, Settings, parse, parse_toml, require_distinct
-from annotation.sheets import plain_name, spellings
+from annotation.names import name_key, spellings
+from annotation.rules import STORED, Line, Name, Rules, Settings, parse, parse_toml, require_distinct
 from annotation.vocabulary import METHODS, MOST_GROUPS, SENTENCES_PER_TASK
 
 CALIBRATION_PAIRS = 60
@@ -15,7 +14,7 @@ CALIBRATION_PAIRS = 60
 
 def _magnitude(given: Any) -> Any:
     for value in given.values() if isinstance(given, dict) else [given]:
-        if value != "auto" and not (type(value) in (int, float) and math.isfinite(value) and 0 < value <= 1e6):
+        if value != "auto" and not (type(value) in (int, float) and 0 < value <= 1e6):
             raise ValueError('must be "auto", a number above 0, or a table of those by method')
     return given
 
@@ -27,7 +26,7 @@ class ModelEntry(Settings):
     name: Name
     checkpoint: Line = Field(min_length=1)
     corpus: Line = Field("starter", min_length=1)
-    column: Name | None = None
+    column: Name | Annotated[int, Field(ge=1, le=10_000)] | None = None
     magnitude: Magnitude = Field(default_factory=dict)
     vectors: dict[Name, Line] = Field(default_factory=dict)
 
@@ -47,12 +46,9 @@ class Study(Rules):
     models: list[ModelEntry] = Field(min_length=1, max_length=MOST_GROUPS)
 
     @model_validator(mode="after")
-    def _generation_fits_together(self) -> Self:
-        for field, names in (("methods", self.methods), ("models", [model.name for model in self.models])):
-            try:
-                require_distinct(names)
-            except ValueError as error:
-                raise ValueError(f"{field}: {error}") from None
+    def _generation_fits_together(self, info: ValidationInfo) -> Self:
+        require_distinct(self.methods, info, "methods")
+        require_distinct([model.name for model in self.models], info, "models")
         if self.max_sentences < self.sentences:
             raise ValueError(f"max_sentences: must be at least `sentences`, which is {self.sentences}")
         self._require_known_methods("magnitude", self.magnitude)
@@ -65,7 +61,7 @@ class Study(Rules):
     def _check_model(self, field: str, model: ModelEntry) -> None:
         self._require_known_methods(f"{field}.magnitude", model.magnitude)
         for method in model.vectors:
-            if plain_name(method) in spellings(METHODS) or method not in self.methods:
+            if name_key(method) in spellings(METHODS) or method not in self.methods:
                 raise ValueError(f"{field}.vectors: {method!r} must be a name of your own, and be listed in `methods`")
         for method in self.methods:
             if method not in METHODS and method not in model.vectors:
@@ -113,6 +109,10 @@ class Study(Rules):
     @property
     def task_count(self) -> int:
         return len(self.models) * len(self.methods) * self.directions * self.tasks_per_direction
+
+
+def stored_study(fields: dict[str, Any]) -> Study:
+    return Study.model_validate(fields, context=STORED)
 
 
 def parse_study(text: str, origin: str) -> Study:

@@ -21,8 +21,8 @@ def explore(
     max_tokens: int = DEFAULT_MAX_TOKENS,
 ) -> list[str]:
     """The decodings of the sentence's mean + shift · direction, all on one stream of random numbers."""
-    vector = torch.as_tensor(direction, dtype=torch.float32)
+    vector = torch.as_tensor(direction, dtype=torch.float32).detach().cpu()
     if vector.shape != (vae.latent_size,):
         raise Refused(f"A direction needs {vae.latent_size} numbers, not the shape {tuple(vector.shape)}.")
-    latents = vae.encode([sentence]) + torch.tensor(shifts)[:, None] * vector
+    latents = vae.encode([sentence]) + torch.as_tensor(shifts, dtype=torch.float32, device="cpu")[:, None] * vector
     return vae.decode(latents, top_p=top_p, seed=seed, streams=[0] * len(shifts), max_tokens=max_tokens)

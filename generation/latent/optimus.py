@@ -12,7 +12,8 @@ from torch import Tensor
 from annotation.errors import Refused
 from generation.inputs import checkpoints
 from generation.inputs.architecture import Architecture
-from generation.inputs.checkpoints import CONFIG, DECODER_TOKENIZER, WEIGHTS, Checkpoint, download, read_config
+from generation.inputs.checkpoints import CONFIG, DECODER_TOKENIZER, WEIGHTS, Checkpoint, read_config
+from generation.inputs.hub import HubAddress, download
 from generation.latent.network import Network
 from generation.latent.text import Tokenizers, read_tokenizer
 from generation.latent.weights import assemble, read_weights
@@ -56,7 +57,7 @@ def release_tokenizers(checkpoint: Checkpoint) -> Tokenizers:
     for weights, repository in zip(checkpoint.weights, (BERT, GPT2), strict=True):
         beside = weights.with_name(DECODER_TOKENIZER)
         try:
-            files.append(beside if beside.exists() else download(repository, [beside.name]) / beside.name)
+            files.append(beside if beside.exists() else _download(repository, [beside.name]) / beside.name)
         except Refused as error:
             raise Refused(f"{error} To work offline, save that tokenizer as {beside}.") from error
     return _tokenizers(checkpoint.architecture, *files)
@@ -65,7 +66,7 @@ def release_tokenizers(checkpoint: Checkpoint) -> Tokenizers:
 def from_pretrained(encoder: str, decoder: str, latent_size: int) -> tuple[Network, Tokenizers]:
     """Each is a folder or a repository id. The three latent layers come as zeros, for the caller to initialise."""
     files = [CONFIG, WEIGHTS, DECODER_TOKENIZER]
-    bert, gpt2 = (Path(name) if Path(name).is_dir() else download(name, files) for name in (encoder, decoder))
+    bert, gpt2 = (Path(name) if Path(name).is_dir() else _download(name, files) for name in (encoder, decoder))
     configs = read_config(bert / CONFIG), read_config(gpt2 / CONFIG)
     for option, name, config, kind in (
         ("encoder", encoder, configs[0], "bert"),
@@ -80,6 +81,10 @@ def from_pretrained(encoder: str, decoder: str, latent_size: int) -> tuple[Netwo
         latent_layers = {name: weight for name, weight in Network(architecture).named_parameters() if name[:3] == "to_"}
     ours = {name: torch.zeros(weight.shape) for name, weight in latent_layers.items()}
     with _reading(bert / WEIGHTS, "BERT") as theirs:
+        # A BERT that was saved for masked words has no pooler. This one passes the first token's state on.
+        width = architecture.encoder.width
+        theirs.setdefault("pooler.dense.weight", torch.eye(width))
+        theirs.setdefault("pooler.dense.bias", torch.zeros(width))
         ours |= _bert(theirs, architecture.encoder.layers)
     with _reading(gpt2 / WEIGHTS, "GPT-2") as theirs:
         ours |= _gpt2(theirs, stack.layers)
@@ -88,6 +93,10 @@ def from_pretrained(encoder: str, decoder: str, latent_size: int) -> tuple[Netwo
     ours["decoder_tokens"] = torch.cat([tokens, tokens[-1] + 0.02 * torch.randn(len(ADDED_TOKENS), stack.width)])
     tokenizers = _tokenizers(architecture, bert / DECODER_TOKENIZER, gpt2 / DECODER_TOKENIZER)
     return assemble(architecture, ours, gpt2), tokenizers
+
+
+def _download(repository: str, files: list[str]) -> Path:
+    return download(HubAddress.of("hf://" + repository.removeprefix("hf://")), files)
 
 
 def _tokenizers(architecture: Architecture, bert: Path, gpt2: Path) -> Tokenizers:

@@ -2,6 +2,7 @@
 
 import ctypes
 import hashlib
+import io
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -20,6 +21,7 @@ from generation.latent.vae import Vae, choose_device
 MOST_LOADED_BYTES = 300_000_000
 MOST_CACHED_BYTES = 5_000_000_000
 CHUNK_SENTENCES = 10_000
+HASH_BYTES = 32
 
 _loaded: dict[tuple[str, str, torch.device], tuple[Vae, int]] = {}
 
@@ -50,15 +52,32 @@ def encode_cached(
         chunk = [sentences[row] for row in rows]
         identity = "\n".join([model_hash, vae.precision, vae.device.type, torch.__version__, *chunk])
         path = folder / f"{hashlib.sha256(identity.encode()).hexdigest()}.npy"
-        try:
-            means[rows] = torch.from_numpy(np.load(path))
-            os.utime(path)
-        except (OSError, ValueError, EOFError):
-            means[rows] = vae.encode(chunk)
-            with replacing(path) as draft, draft.open("wb") as file:
-                np.save(file, means[rows].numpy())
+        cached = _read_cached(path)
+        means[rows] = vae.encode(chunk) if cached is None else cached
+        if cached is None:
+            _write_cached(path, means[rows])
     _prune(folder)
     return means
+
+
+def _write_cached(path: Path, means: Tensor) -> None:
+    """An array's file, followed by its hash."""
+    content = io.BytesIO()
+    np.save(content, means.numpy())
+    with replacing(path) as draft:
+        draft.write_bytes(content.getvalue() + hashlib.sha256(content.getbuffer()).digest())
+
+
+def _read_cached(path: Path) -> Tensor | None:
+    """None if it is missing or damaged."""
+    try:
+        content = path.read_bytes()
+        os.utime(path)
+    except OSError:
+        return None
+    if hashlib.sha256(content[:-HASH_BYTES]).digest() != content[-HASH_BYTES:]:
+        return None
+    return torch.from_numpy(np.load(io.BytesIO(content)))
 
 
 def _give_back_freed_memory() -> None:

@@ -1,5 +1,6 @@
 """A model as the rest of the code sees it: `encode` and `decode`."""
 
+import warnings
 from collections.abc import Callable, Sequence
 from math import ceil
 from typing import TypeVar
@@ -21,12 +22,25 @@ Row = TypeVar("Row")
 
 
 def choose_device(name: str | None) -> torch.device:
+    """Without a name: the GPU if torch can compute on it, or else the CPU."""
+    if name:
+        if fault := _fault_of(name):
+            raise Refused(f"The device {name!r} cannot be used: {fault}")
+        return torch.device(name)
+    if not torch.cuda.is_available():
+        return torch.device("cpu")
+    if fault := _fault_of("cuda"):
+        warnings.warn(f"The GPU cannot be used, so the CPU is: {fault}", stacklevel=1)
+        return torch.device("cpu")
+    return torch.device("cuda")
+
+
+def _fault_of(name: str) -> str:
     try:
-        device = torch.device(name or ("cuda" if torch.cuda.is_available() else "cpu"))
-        torch.zeros(1, device=device)
+        torch.zeros(1, device=torch.device(name)).add(1).cpu()  # torch also lists GPUs that it has no kernels for
     except (RuntimeError, AssertionError) as error:
-        raise Refused(f"The device {name!r} cannot be used: {str(error).splitlines()[0]}") from error
-    return device
+        return str(error).splitlines()[0]
+    return ""
 
 
 class Vae:

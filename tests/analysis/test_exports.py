@@ -1,31 +1,54 @@
 import csv
+import hashlib
 import io
 import json
 import re
+import shutil
 import subprocess
 import tomllib
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from html import unescape
 
+import numpy as np
 import openpyxl
 import pytest
 from django.core.management import CommandError, call_command
-from django.db import connection
-from hypothesis import given
+from django.db import connection, transaction
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
+from pydantic import ValidationError
 
+from analysis.core import analyse, read_answers
 from analysis.exports import Export
 from analysis.formats.latex import latex_text
-from annotation import panel, people
+from analysis.formats.plain import as_json
+from annotation import exclusion, people
+from annotation.accounts import add_user
+from annotation.answering import give_consent
+from annotation.crowd import claim_seat
+from annotation.errors import Refused
 from annotation.models import Answer
-from annotation.rounds import edit_wording, open_round
+from annotation.opening import open_round
+from annotation.rounds import edit_wording, move_round
 from annotation.rules import Wording
 from annotation.sheets import csv_chunks, unguarded
 from annotation.simulation import simulate
 from annotation.vocabulary import CATEGORY_HINTS, Judgement
+from generation.inputs.checkpoints import STARTER
 from generation.inputs.study import Study
-from tests.support.rounds import answer_all, answer_next, generated_round, opened_round, person, ready_round, staff_api
+from tests.support.rounds import (
+    answer_all,
+    answer_next,
+    exported_rows,
+    generated_round,
+    opened_round,
+    person,
+    ready_round,
+    signed_in,
+    staff_api,
+    words_of,
+)
 from tests.support.servers import program
 from tests.support.tasks import task_lines
 
@@ -45,7 +68,7 @@ def round():
     people.rename(person(round), "Ada Okafor", "ada@example.org")
     answer_next(person(round, 1), Judgement("partial", "custom", "@mood", "other", COMMENT))
     answer_next(person(round, 2))
-    panel.exclude(person(round, 2), "+careless", actor="test")
+    exclusion.exclude(person(round, 2), "+careless", actor="test")
     answer_all(round, Judgement("yes", "-Tense"))
     return round
 
@@ -228,3 +251,126 @@ def test_a_generated_rounds_bundle_has_its_study_hashes_and_departures():
     assert "Changed words were marked" in methods
     assert "tasks for each direction; the paper" not in methods
     assert content(round, "figure-variance.pdf").startswith(b"%PDF")
+
+
+AWKWARD = [
+    "0.5",
+    "1.0",
+    "1",
+    "007",
+    "7",
+    "True",
+    "NA",
+    "steer 4",
+    "steer -4",
+    "Tense",
+    "Tense.",
+    "pca",
+    "PCA.",
+    "model",
+]
+NAME = st.sampled_from(AWKWARD) | st.text(st.sampled_from("a1 -_.,;|\"'=ß\u200c/"), min_size=1, max_size=4)
+NAMES = st.lists(NAME, min_size=1, max_size=2, unique=True)
+REMARK = st.sampled_from(["", '"', "x\nm,pca,1,1,ann,yes,insert_word\n", "a\rb", "a;b\tc|d"])
+
+
+def test_any_round_that_can_be_made_exports_a_file_that_gives_its_tables(tmp_path):
+    @settings(max_examples=70)
+    @given(NAMES, NAMES, NAMES, REMARK, st.sampled_from(["never", "lead"]), st.booleans())
+    def check(models, methods, categories, comment, stop, closed):
+        with transaction.atomic():
+            try:
+                lines = list(task_lines(models, methods, directions=1, tasks=2))
+                round = opened_round(lines, annotators=2, categories=categories, stop=stop)
+            except (Refused, ValidationError):
+                assume(False)
+            for number, category in enumerate(round.category_names, 1):
+                answer_next(person(round, number), Judgement("yes", category, comment=comment))
+            if closed:
+                move_round(round, "close", actor="test")
+            (tmp_path / "answers.csv").write_bytes(content(round, "answers.csv"))
+            results = analyse(read_answers(tmp_path / "answers.csv"))
+            assert as_json(results) == content(round, "tables.json").decode()
+            assert len(results.table1) == round.directions.count()
+            transaction.set_rollback(True)
+
+    check()
+
+
+def test_two_rounds_answers_joined_keep_their_people_apart(tmp_path):
+    rounds = [opened_round(name=name) for name in ("pilot", "Pilot")]
+    for round in rounds:
+        answer_all(round)
+    (tmp_path / "both.csv").write_bytes(b"".join(content(round, "answers.csv") for round in rounds))
+    status = analyse(read_answers(tmp_path / "both.csv")).status
+    assert (status["annotators"], status["answers"], status["answers_planned"]) == (10, 40, 40)
+    assert (status["directions_with_a_repeated_annotator"], status["tasks_with_several_answers"]) == (0, 0)
+
+
+def test_one_exported_file_does_not_make_a_folders_others_ours(round, tmp_path):
+    (tmp_path / "methods.md").write_text("mine")
+    call_command("export_round", "trial", tmp_path, "--only", "tables.tex")
+    for options in ([], ["--only", "methods.md"], ["--all"]):
+        with pytest.raises(CommandError, match=r"methods\.md exists"):
+            call_command("export_round", "trial", tmp_path, *options)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["methods.md", "provenance.json", "tables.tex"]
+    assert (tmp_path / "methods.md").read_text() == "mine"
+
+
+def test_a_supplement_names_nobody_and_withholds_the_code(tmp_path):
+    folder = tmp_path / "ada-okafor"
+    folder.mkdir()
+    corpus = shutil.copy(STARTER / "corpus.txt", folder)
+    np.save(folder / "v.npy", np.eye(256)[:2])
+    model = {
+        "name": "m",
+        "checkpoint": str(STARTER / "captions"),
+        "corpus": str(corpus),
+        "vectors": {"v": "../ada-okafor/v.npy"},
+    }
+    texts = {
+        "consent": "Ask okafor. Your code is C0DE7.",
+        "instruction": "End with C0DE7",
+        "crowd": {"completion_code": "C0DE7"},
+    }
+    round = generated_round(folder, methods=["pca", "v"], models=[model], **texts)
+    open_round(round, actor="test")
+    researcher = signed_in("researcher")
+    add_user("okafor", "admin")
+    for participant in ("5f3a91", "77be02"):
+        who = claim_seat(round, participant)
+        give_consent(who)
+        answer_next(who, Judgement("yes", "custom", "by 77be02", comment="I am 5F3A91"))
+    exclusion.exclude(who, "77be02 copied from 5f3a91", actor="test")
+
+    Export(round).write(
+        tmp_path / "out", [name for name in Export(round).files if "figure" not in name and "zip" not in name]
+    )
+    pages = ["report/", *(f"directions/{pk}/" for pk in round.directions.values_list("pk", flat=True))]
+    published = [path.read_bytes() for path in (tmp_path / "out").iterdir()]
+    published += [researcher.get(f"/rounds/small/{page}").content for page in pages]
+    for text in published:
+        assert not re.search(rb"(?i)okafor|5f3a91|77be02|C0DE7|" + re.escape(bytes(STARTER)), text)
+    assert "annotator-02 copied from annotator-01" in (tmp_path / "out/exclusions.csv").read_text()
+    recorded = json.loads((tmp_path / "out/provenance.json").read_text())["models"]["m"]
+    assert recorded["corpus_hash"] == hashlib.sha256((STARTER / "corpus.txt").read_bytes()).hexdigest()
+    assert recorded["vector_hashes"] == {"v": hashlib.sha256((folder / "v.npy").read_bytes()).hexdigest()}
+
+
+def test_rows_are_in_the_same_order_on_every_database():
+    round = ready_round(task_lines(models=["b", "B2", "a", "_c"], methods=["pca"], directions=1, tasks=1))
+    assert [row["model"] for row in exported_rows(round, "answers.csv")] == ["B2", "_c", "a", "b"]
+
+
+def test_the_report_file_leaves_out_tasks_by_their_size(monkeypatch):
+    monkeypatch.setattr("analysis.report_file.MOST_TASK_CHARACTERS", 20_000)
+    short, long = (
+        [line | {"sentences": [[text] * 5] * 5} for line in task_lines()] for text in ("otter", "otter " * 20)
+    )
+    assert b"otter" in content(ready_round(short), "report.html")
+    assert b"otter" not in content(ready_round(long, name="long"), "report.html")
+
+
+def test_the_report_page_cuts_a_long_table_short(round, admin, monkeypatch):
+    monkeypatch.setattr("analysis.report.MOST_ROWS", 4)
+    assert "2 more rows are in tables.md" in words_of(admin.get("/rounds/trial/report/"))

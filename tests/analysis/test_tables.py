@@ -177,3 +177,17 @@ def test_a_faulty_file_is_refused_by_row_and_value(results_of, saved, message):
 def test_names_that_may_be_slips_are_not_guessed_at(results_of, text, message):
     with pytest.raises(Refused, match=message):
         results_of(text)
+
+
+def test_names_that_look_like_numbers_stay_text(results_of):
+    results = results_of(",".join(REQUIRED) + "\n0.5,4,1,1,007,no,\n1.0,-4,1,1,7,no,\n1.0,-4,1,1,007,no,")
+    assert (results.models, results.methods, results.status["annotators"]) == (["0.5", "1.0"], ["-4", "4"], 2)
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"), [("a.xlsx", "workbook"), ("a.csv.gz", "compressed"), ("a.csv", "not UTF-8")]
+)
+def test_a_file_that_is_not_text_is_refused_by_what_its_name_says(tmp_path, name, cause):
+    (tmp_path / name).write_bytes(b"PK\x03\x04\x8b\xff")
+    with pytest.raises(Refused, match=f"{name} is (a spreadsheet )?{cause}"):
+        read_answers(tmp_path / name)

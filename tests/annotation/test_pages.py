@@ -1,14 +1,18 @@
 import re
+from datetime import timedelta
 
 import pytest
 from django.db import OperationalError
 from django.test import Client
+from django.utils import timezone
 
 from annotation.answering import standing_of
 from annotation.links import LINK, secret_of
 from annotation.models import Answer
+from annotation.opening import open_round
 from annotation.progress import panel_progress
-from annotation.rounds import move_round, open_round
+from annotation.rounds import move_round
+from annotation.vocabulary import CATEGORIES
 from tests.support.rounds import NO, YES, answer_next, api_of, browser_of, generated_round, opened_round, person
 
 pytestmark = pytest.mark.django_db
@@ -114,7 +118,7 @@ def test_practice_comes_first_with_feedback_and_checks_pass_for_tasks():
         assert list(api_of(annotator).get("/api/v1/rounds/trial/next/").json()["task"]) == ["id", "sentences"]
         answer_next(annotator, YES)
     progress = panel_progress(round)[0]
-    assert (progress.done, progress.checks, progress.checks_passed, progress.verdicts["yes"]) == (6, 2, 0, 4)
+    assert (progress.done, progress.checks, progress.checks_passed, progress.verdicts["yes"]) == (4, 2, 0, 4)
 
 
 def test_nothing_sent_to_an_annotator_reveals_model_method_or_direction():
@@ -138,3 +142,39 @@ def test_nothing_sent_to_an_annotator_reveals_model_method_or_direction():
             assert not re.search(r"zebra|captions|\bpca\b|\brandom\b|giveaway|\"direction", everything)
     assert len(shapes) == 1  # apart from its sentences, its key and the count, every task's page is the same
     assert len(orders) > 1
+
+
+def test_a_stale_tab_is_told_of_a_change_even_if_it_repeats_the_first_answer():
+    browser = browser_of(person(opened_round()))
+    action = action_of(browser.get(HOME))
+    browser.post(action, {"verdict": "no"})
+    assert (
+        "Your change is saved" in browser.post(action, {"verdict": "not_coherent", "revision": "1"}, follow=True).text
+    )
+    stale = browser.post(action, {"verdict": "no"})
+    assert (stale.status_code, "differently (Incorrect text)" in stale.text) == (409, True)
+
+
+@pytest.mark.parametrize("action", ["pause", "close"])
+def test_an_answer_that_cannot_be_changed_offers_no_button(action):
+    round = opened_round()
+    key = answer_next(person(round))
+    move_round(round, action, actor="test")
+    page = browser_of(person(round)).get(f"{HOME}tasks/{key}/").text
+    assert ("cannot be changed" in page, "Save the change" in page) == (True, False)
+
+
+def test_a_clock_set_back_gives_no_time():
+    annotator = person(opened_round())
+    annotator.active_at = timezone.now() + timedelta(hours=1)
+    answer_next(annotator)
+    assert Answer.objects.get().seconds is None
+
+
+def test_browsers_are_told_not_to_translate_the_sentences():
+    assert re.search(r'class="grid"\s+translate="no"', browser_of(person(opened_round())).get(HOME).text)
+
+
+def test_the_practice_teaches_no_category_that_the_round_may_lack():
+    feedback = " ".join(opened_round(practice=True).tasks.values_list("feedback", flat=True)).lower()
+    assert not [label for label in CATEGORIES.values() if label.lower() in feedback]

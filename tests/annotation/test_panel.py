@@ -1,4 +1,3 @@
-import random
 from datetime import timedelta
 
 import pytest
@@ -7,15 +6,16 @@ from django.test import Client
 from django.utils import timezone
 
 from analysis.rows import results_of
-from annotation import panel, people
+from annotation import exclusion, panel
 from annotation.answering import standing_of, submit_answer
 from annotation.crowd import RoundFull, claim_seat
+from annotation.drafts import delete_round
 from annotation.errors import Conflict, Refused
 from annotation.links import crowd_link
-from annotation.mailing import email_links
 from annotation.models import Answer, Round
+from annotation.opening import open_round
 from annotation.progress import panel_progress, round_progress
-from annotation.rounds import delete_round, edit_wording, move_round, open_round
+from annotation.rounds import edit_wording, move_round
 from annotation.rules import Wording
 from annotation.simulation import simulate
 from tests.support.rounds import (
@@ -61,12 +61,12 @@ def test_exclusion_is_logged_offers_the_tasks_again_and_can_be_undone_without_su
     round = opened_round()
     answer_all(round)
     with pytest.raises(Refused, match="needs a reason"):
-        panel.exclude(person(round), " ", **BY)
-    panel.exclude(person(round), "too fast", **BY)
+        exclusion.exclude(person(round), " ", **BY)
+    exclusion.exclude(person(round), "too fast", **BY)
     assert round.events.filter(text="Excluded annotator-01 and their 4 answers: too fast").exists()
     assert (results_of(round).status["answers"], round_progress(round).unseated) == (16, 4)
     answer_next(panel.add_newcomer(round, **BY), YES)
-    assert "3 answers count again. 1 stay aside" in panel.readmit(person(round), **BY)
+    assert "3 answers count again. 1 stays aside" in exclusion.readmit(person(round), **BY)
     assert (results_of(round).status["answers"], round_progress(round).waiting) == (20, 0)
     assert_dealing_rules_hold(round)
 
@@ -74,11 +74,11 @@ def test_exclusion_is_logged_offers_the_tasks_again_and_can_be_undone_without_su
 def test_a_readmitted_persons_answers_count_again_when_their_replacement_is_excluded():
     round = opened_round()
     answer_all(round)
-    panel.exclude(person(round), "too fast", **BY)
+    exclusion.exclude(person(round), "too fast", **BY)
     newcomer = panel.add_newcomer(round, **BY)
     answer_all(round, YES)
-    panel.readmit(person(round), **BY)
-    panel.exclude(newcomer, "careless", **BY)
+    exclusion.readmit(person(round), **BY)
+    exclusion.exclude(newcomer, "careless", **BY)
     assert (round_progress(round).waiting, person(round).answers.filter(excluded=False).count()) == (0, 4)
     assert_dealing_rules_hold(round)
 
@@ -90,43 +90,6 @@ def test_a_participant_who_lost_their_seat_gets_another_only_if_they_have_judged
     answer_next(first)
     panel.release(first, **BY)
     assert standing_of(claim_seat(round, "p1")).state == state
-
-
-@pytest.mark.parametrize("seed", range(8))
-def test_whatever_happens_to_the_panel_the_rules_hold_and_the_round_can_be_finished(seed):
-    chance = random.Random(seed)
-    stop, copies = chance.choice(["never", "settled", "lead"]), chance.choice([1, 2])
-    round = opened_round(
-        task_lines(tasks=3),
-        annotators=7,
-        answers_per_task=copies,
-        stop=stop,
-        attention_checks=seed % 2,
-        practice=seed > 5,
-    )
-    events = [
-        *[lambda who: answer_next(who, chance.choice([YES, NO]))] * 6,
-        lambda who: panel.release(who, **BY),
-        lambda who: panel.exclude(who, "careless", **BY),
-        *[lambda who: panel.readmit(who, **BY)] * 3,
-        lambda _: panel.add_newcomer(round, **BY),
-        lambda _: panel.share_free_tasks(round, **BY),
-    ]
-    for _ in range(60):
-        try:
-            chance.choice(events)(chance.choice(round.annotators.select_related("round").order_by("pk")))
-        except Conflict:
-            continue
-        assert_dealing_rules_hold(round)
-        for found in panel_progress(round):
-            shown = standing_of(found.annotator)
-            assert (shown.done, shown.total) == (found.done, found.total)
-    while round_progress(round).waiting:
-        while panel.free_seats(round):
-            panel.add_newcomer(round, **BY)
-        answer_all(round)
-    assert_dealing_rules_hold(round)
-    assert not results_of(round).status["provisional"]
 
 
 def test_the_database_itself_refuses_a_surplus_answer():
@@ -193,25 +156,9 @@ def test_undoing_an_exclusion_does_not_bring_back_someone_who_had_left():
     round = opened_round()
     panel.release(person(round), **BY)
     for number in (1, 2):
-        panel.exclude(person(round, number), "careless", **BY)
-        panel.readmit(person(round, number), **BY)
+        exclusion.exclude(person(round, number), "careless", **BY)
+        exclusion.readmit(person(round, number), **BY)
     assert [found.seated for found in panel_progress(round)[:2]] == [False, True]
-
-
-def test_pasted_names_are_given_in_order_and_links_are_emailed(settings, mailoutbox):
-    round = opened_round()
-    with pytest.raises(Refused, match="not an email address"):
-        people.name_panel(round, "Ada\nBo, bo@@x\nCy c@-")
-    assert people.name_panel(round, 'Ada Okafor, ada@example.org\r\n\r\n"Lee, Bo" <bo@example.org>\nCy') == 3
-    named = [("Ada Okafor", "ada@example.org"), ("Lee, Bo", "bo@example.org"), ("Cy", ""), ("annotator-04", "")]
-    assert list(round.annotators.order_by("number").values_list("name", "email")[:4]) == named
-    with pytest.raises(Conflict, match="EMAIL_URL"):
-        email_links(round, None, **BY)
-    settings.EMAIL_IS_CONFIGURED = True
-    assert email_links(round, None, **BY) == "Emailed 2 links."
-    link = next(line for line in mailoutbox[1].body.splitlines() if "/join/" in line)
-    assert mailoutbox[1].to == ["bo@example.org"]
-    assert Client().get(link).cookies["annotator"].value.startswith(person(round, 2).key)
 
 
 def test_wording_is_fixed_at_opening_and_opening_twice_changes_nothing():

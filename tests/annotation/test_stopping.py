@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from analysis.core.vote import PARTIAL, majority_verdicts
 from analysis.formats.plain import as_csv, as_text
 from analysis.rows import results_of
-from annotation import panel
+from annotation import exclusion
 from annotation.answering import standing_of, submit_answer
 from annotation.progress import panel_progress, round_progress
 from annotation.stopping import is_decided
@@ -64,7 +64,7 @@ def test_a_change_or_an_exclusion_reopens_what_is_no_longer_settled():
     assert [found.waiting for found in panel_progress(round)] == [0, 0, 0, 1, 1]
     answer_next(person(round, 4), YES)
     assert round_progress(round).waiting == 0
-    panel.exclude(person(round, 2), "careless", actor="test")
+    exclusion.exclude(person(round, 2), "careless", actor="test")
     assert (round_progress(round).waiting, round_progress(round).unseated) == (2, 1)
 
 

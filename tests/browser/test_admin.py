@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 
 from annotation.accounts import add_user, demo_admin_link, password_link
 from annotation.models import Round
-from annotation.rounds import open_round
+from annotation.opening import open_round
 from generation import explorer
 from generation.models import Worker
 from generation.tasks import run_waiting_jobs

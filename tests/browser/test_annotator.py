@@ -19,7 +19,7 @@ def start(page, round):
 
 def press(page, keys, then):
     for key in keys.split():
-        page.keyboard.press(key) if len(key) == 1 or key == "Enter" else page.keyboard.type(key)
+        page.keyboard.press(key) if len(key) == 1 or key.endswith("Enter") else page.keyboard.type(key)
     expect(page.locator("h1")).to_have_text(then)
     page.wait_for_load_state()
 
@@ -57,7 +57,7 @@ def test_a_whole_queue_by_keyboard(new_page):
     press(page, "q s Enter", "Task 4 of 4")
     press(page, "b", "Your answer to task 3")
     press(page, "4 Enter", "Task 4 of 4")
-    press(page, "2 t tense Enter f b12 Enter", "All done. Thank you!")
+    press(page, "2 t tense Enter f b12 Control+Enter", "All done. Thank you!")
     assert judgements() == [
         Judgement("no"),
         Judgement("yes", "insert_word"),
@@ -87,7 +87,7 @@ def test_a_dropped_connection_a_reload_and_an_expired_session_lose_nothing(new_p
     round = opened_round()
     page = start(new_page(), round)
     page.context.set_offline(True)
-    press(page, "1 w c mine Enter", "Task 1 of 4")
+    press(page, "1 w c mine Control+Enter", "Task 1 of 4")
     expect(page.get_by_role("alert")).to_contain_text("The connection failed")
     page.context.set_offline(False)
     page.reload()
@@ -149,3 +149,96 @@ def test_no_page_has_an_accessibility_violation(new_page, violations, scheme):
     page.get_by_role("link", name="See my answers").click()
     expect(page.locator("h1")).to_have_text("My answers")
     assert found + violations(page) == []
+
+
+def chosen(page):
+    return [radio.input_value() for radio in page.locator(":checked").all()]
+
+
+def test_an_unsaved_change_never_passes_for_the_saved_answer(new_page):
+    page = start(new_page(), opened_round())
+    press(page, "1 e Enter", "Task 2 of 4")
+    press(page, "b", "Your answer to task 1")
+    press(page, "3", "Your answer to task 1")
+    expect(page.locator("#saved")).to_contain_text("Your change is not saved", use_inner_text=True)
+    press(page, "n", "Task 2 of 4")
+    press(page, "b", "Your answer to task 1")
+    assert chosen(page) == ["yes", "insert_word"]
+
+
+def test_a_draft_returns_after_a_change_elsewhere_is_saved(new_page):
+    page = start(new_page(), opened_round())
+    press(page, "3 Enter", "Task 2 of 4")
+    press(page, "1 e b", "Your answer to task 1")
+    press(page, "4 Enter", "Task 2 of 4")
+    expect(page.get_by_role("status")).to_have_text("Your change is saved.")
+    assert chosen(page) == ["yes", "insert_word"]
+
+
+def test_the_form_is_visibly_locked_while_it_is_sent(new_page):
+    page, held = start(new_page(), opened_round()), []
+    page.route("**/tasks/*/", lambda route: held.append(route))
+    press(page, "3 Enter 4 Enter", "Task 1 of 4")
+    expect(page.get_by_role("button")).to_contain_text("Sending…")
+    expect(page.get_by_label("Incorrect text")).to_be_disabled()
+    assert (chosen(page), len(held)) == (["no"], 1)
+    held[0].continue_()
+    expect(page.locator("h1")).to_have_text("Task 2 of 4")
+
+
+def test_enter_makes_a_new_line_in_the_comment(new_page):
+    page = start(new_page(), opened_round())
+    press(page, "3 c one Enter two Control+Enter", "Task 2 of 4")
+    assert judgements() == [Judgement("no", comment="one\ntwo")]
+
+
+def test_the_enter_that_confirms_a_word_sends_nothing(new_page):
+    page = start(new_page(), opened_round())
+    press(page, "1 t word", "Task 1 of 4")
+    page.locator(".own").dispatch_event("keydown", {"key": "Enter", "keyCode": 229})
+    expect(page.get_by_role("button")).to_contain_text("Send Enter")
+    assert judgements() == []
+
+
+def test_a_tab_never_changes_hands_silently(new_page):
+    round = opened_round()
+    page = start(new_page(), round)
+    expect(page.locator(".who")).to_have_text("Answering as annotator-01")
+    page.context.new_page().goto(personal_link(person(round, 2)))
+    page.reload()
+    expect(page.locator("h1")).to_contain_text("Someone else's link")
+    page.get_by_role("button", name="Carry on as annotator-02").click()
+    expect(page.locator(".who")).to_have_text("Answering as annotator-02")
+    expect(start(page, round).locator(".who")).to_have_text("Answering as annotator-01")
+
+
+def test_a_double_click_on_send_leaves_the_next_task_alone(new_page):
+    page = start(new_page(), opened_round())
+    page.keyboard.press("3")
+    page.get_by_role("button").dblclick(delay=120)
+    expect(page.locator("h1")).to_have_text("Task 2 of 4")
+    page.wait_for_load_state("networkidle")
+    expect(page.locator("#problem")).to_be_empty()
+
+
+def test_sending_needs_no_recent_browser(new_page):
+    page = new_page()
+    page.add_init_script("delete AbortSignal.timeout")
+    press(start(page, opened_round()), "3 Enter", "Task 2 of 4")
+
+
+def test_with_eight_categories_their_hints_and_send_are_in_view(new_page):
+    categories = [{"name": f"Kind {number}", "hint": f"a hint for number {number}"} for number in range(8)]
+    page = start(new_page(), opened_round(categories=categories))
+    page.keyboard.press("2")
+    for shown in (page.get_by_text("a hint for number 7"), page.get_by_role("button")):
+        expect(shown).to_be_in_viewport(ratio=1)
+    page.keyboard.press("q")
+    expect(page.get_by_text("Another reason")).to_be_in_viewport(ratio=1)
+
+
+def test_on_a_phone_the_feedback_is_in_view(new_page):
+    page = start(new_page(390, 780, has_touch=True, is_mobile=True), opened_round(practice=True))
+    page.get_by_role("radio", name="No").tap()
+    page.get_by_role("button", name="Send").tap()
+    expect(page.get_by_text("You chose")).to_be_in_viewport(ratio=1)

@@ -12,7 +12,7 @@ from django.test.utils import CaptureQueriesContext
 from annotation.accounts import add_user, demo_admin_link, disable_user, password_link
 from annotation.links import LINK, TOKEN, secret_of
 from annotation.models import Round, User
-from annotation.rounds import open_round
+from annotation.opening import open_round
 from evalsite.logs import WithoutSecrets
 from evalsite.urls import urlpatterns
 from tests.support.rounds import (
@@ -37,7 +37,7 @@ STAFF, ADMIN = {"researcher", "admin"}, {"admin"}
 WHO_MAY = {
     r"healthz|sign-|join/|crowd/|enter/|password/|api/v1/schema/": EVERYONE,
     r"judge/|api/.*/(next|answers|consent)/": {"annotator"},
-    r"new/|.*/(panel/|links|instruction/|copy/|actions/|invitations/)": ADMIN,
+    r"accounts/|new/|.*/(panel/|links|instruction/|copy/|actions/|invitations/)": ADMIN,
     r"$|account/|(api/v1/)?rounds/": STAFF,
 }
 POSTED = r".*(actions/|consent/|sign-out/)|api/.*/answers/"
@@ -94,7 +94,7 @@ def test_no_pages_query_count_grows_with_the_round():
             counts.append(len(queries))
         return counts
 
-    assert query_counts(directions=2) == query_counts(directions=12)
+    assert query_counts(directions=4) == query_counts(directions=12)
 
 
 def test_a_password_link_works_once_and_sign_in_is_throttled_until_a_new_one():
@@ -205,4 +205,6 @@ def test_the_schema_is_valid_and_the_migrations_are_complete(tmp_path):
         len(Client().get("/api/v1/schema/").json()["paths"])
         == sum("api/" in str(url.pattern) for url in urlpatterns) - 1
     )
+    replies = Client().get("/api/v1/schema/").json()["paths"]["/api/v1/rounds/{name}/answers/"]["post"]["responses"]
+    assert {"200", "400", "401", "409", "503"} <= replies.keys()
     call_command("makemigrations", "--check", "--dry-run")

@@ -2,6 +2,7 @@ import json
 import tracemalloc
 
 import numpy as np
+import pandas as pd
 import pyarrow
 import pytest
 from django.core.management import CommandError, call_command
@@ -14,6 +15,7 @@ from annotation.errors import Refused
 from annotation.models import Round
 from generation.inputs.checkpoints import STARTER
 from generation.inputs.corpora import Corpus, draw, find_corpus
+from generation.inputs.hub import HubAddress
 from generation.inputs.study import parse_study
 from generation.inputs.vectors import read_vectors
 from tests.support.tasks import task_lines
@@ -73,8 +75,17 @@ def test_the_bundled_studies_have_the_papers_shape():
         ("a.CSV", 'My corpus\n\nid;My words\n1;"""Stop,"" she said."\n;\n3;"Zoë runs; far."\n', "my_words"),
         ("snli.txt", 'label\tsentence1\tsentence2\nx\t"Stop," she said.\ty\n\nx\tZoë runs; far.\t"y\n', None),
         ("snli.jsonl", "\n\n".join(json.dumps({"sentence1": text, "sentence2": "no"}) for text in SENTENCES), None),
+        ("a.ndjson", "\n\n".join(json.dumps({"text": text}) for text in SENTENCES), None),
+        ("records.txt", "\n\n".join(json.dumps({"id": 1, "text": text}) for text in SENTENCES), None),
+        ("a.json", json.dumps([{"text": text} for text in [*SENTENCES, None]], indent=1), None),
+        ("strings.json", json.dumps(["", *SENTENCES]), None),
+        ("yelp.txt", '0\t"Stop," she said.\n\n1\tZoë runs; far.\n', 2),
+        ("a.csv", '"1","""Stop,"" she said."\n"2",""\n"1","Zoë runs; far."\n', 2),
+        ("a.csv", 'id,text\n1,"""Stop,"" she said."\n2,\n3,Zoë runs; far.\n', 2),
+        ("pandas.tsv", 'id\ttext\tn\n1\t"""Stop,""\nshe said."\t5\n2\t\t1\n3\tZoë runs; far.\t4\n', None),
+        ("a.csv", 'text,page\n"""Stop,"" she said.",' + "x" * 200_000 + "\n,\nZoë runs; far.,\n", None),
     ],
-    ids=range(5),
+    ids=range(14),
 )
 def test_a_corpus_is_read_as_people_save_it(tmp_path, name, text, column):
     (tmp_path / name).write_bytes(text.encode())
@@ -99,13 +110,15 @@ def test_parquet_columns_are_read_and_unusable_cells_counted(tmp_path):
         ("a.csv", b"text\nOne, two.", "Row 2 of a.csv has more cells"),
         ("a.jsonl", b'{"text": "x"}\n{"body": "y"}', "Line 2 of a.jsonl has no column 'text'"),
         ("a.csv", b'id,text\n1,"Open\n2,b\n', "not a readable table"),
-        ("a.json", b'[{"text": "x"}]', "Line 1 of a.json holds"),
+        ("a.json", b'[{"text": "x"}, {"text": "y"', "not a whole JSON list"),
         ("a.jsonl", b'{"text": 4}', "Line 1 of a.jsonl holds 4"),
         ("a.parquet", b"PAR1", "not a readable Parquet file"),
         ("a.txt", "Zoë".encode("cp1252"), "not UTF-8"),
         ("a.txt", "Zoe".encode("utf-16-le"), "not UTF-8"),
+        ("yelp.txt", b"0\tOne.\n1\tTwo.\n", "columns, set apart by tabs"),
+        ("a.txt.gz", b"\x1f\x8b\x08", "is compressed"),
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_a_faulty_corpus_names_its_cause(tmp_path, name, content, message):
     (tmp_path / name).write_bytes(content)
@@ -114,12 +127,10 @@ def test_a_faulty_corpus_names_its_cause(tmp_path, name, content, message):
 
 
 @pytest.mark.parametrize("wanted", ["v2", "refs/convert/parquet", "refs/pr/3"])
-def test_a_hub_path_names_its_repository_revision_and_file(monkeypatch, wanted):
-    monkeypatch.setattr(
-        "huggingface_hub.hf_hub_download", lambda *given, repo_type, revision: f"{given}{repo_type}{revision}"
-    )
-    found = find_corpus(f"hf://datasets/lab/set@{wanted}/plain/a.parquet")
-    assert str(found) == f"('lab/set', 'plain/a.parquet')dataset{wanted}"
+def test_a_hub_path_names_its_repository_revision_and_file(wanted):
+    address = f"hf://datasets/lab/set@{wanted}/plain/a.parquet"
+    assert HubAddress.of(address) == HubAddress("dataset", "lab/set", wanted, "plain/a.parquet")
+    assert str(HubAddress.of(address)) == address
     with pytest.raises(Refused, match="must name a file"):
         find_corpus(f"hf://datasets/lab/set@{wanted}")
 
@@ -193,3 +204,23 @@ def test_an_import_with_a_bad_line_is_refused_whole(tmp_path, change, message):
     with pytest.raises(CommandError, match=message):
         call_command("import_round", "trial", tmp_path / "tasks.jsonl")
     assert not Round.objects.exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [("a.txt", "One.\nA stray\0 byte.\nTwo.\n"), ("a.jsonl", '{"text": "One."}\n{"text": "Two."}\n{"text": "Thr')],
+)
+def test_a_bad_corpus_line_is_skipped_and_counted(tmp_path, name, text):
+    (tmp_path / name).write_text(text)
+    corpus = Corpus(tmp_path / name)
+    assert (list(corpus), corpus.damaged) == (["One.", "Two."], 1)
+
+
+@pytest.mark.django_db
+@pytest.mark.parametrize("layout", [{"lines": True}, {"indent": 2}])
+def test_tasks_are_read_as_pandas_saves_them(tmp_path, layout):
+    no_effect = {"model": "zebra", "method": "pca", "direction": 3, "no_effect": True}
+    pd.DataFrame([*task_lines(), no_effect]).to_json(tmp_path / "tasks.json", orient="records", **layout)
+    call_command("import_round", "trial", tmp_path / "tasks.json")
+    round = Round.objects.get()
+    assert (round.tasks.count(), round.directions.filter(no_effect=True).count()) == (20, 1)

@@ -19,7 +19,7 @@ from generation.models import Job, Worker
 from generation.status import generation_status, review
 from generation.steps import run_job
 from generation.tasks import run_waiting_jobs
-from tests.support.rounds import SMALL_STUDY, generated_round
+from tests.support.rounds import SMALL_STUDY, generated_round, staff_api
 
 pytestmark = pytest.mark.django_db
 
@@ -163,3 +163,18 @@ def test_the_explorer_needs_a_worker_goes_ahead_of_generation_and_matches_the_co
     options = {"top_p": 0.9, "seed": direction.seeds["decoding"], "max_tokens": 24}
     shifts = [10 * stop for stop in explorer.STOPS]
     assert explore(load("starter:captions"), "A man runs.", vector, shifts, **options) == versions
+
+
+@pytest.mark.parametrize("filling", [b"\0", b"\xff"])
+def test_a_damaged_cache_is_computed_again(settings, filling):
+    first = tasks_of(generated_round())
+    for path in (settings.HOME / "cache").glob("*.npy"):
+        content = path.read_bytes()
+        path.write_bytes(content[:1000] + filling * 100_000 + content[101_000:])
+    assert tasks_of(generated_round(name="again")) == first
+
+
+def test_a_jobs_error_is_for_admins_alone():
+    queued_round().jobs.update(state="failed", error="/home/ada/model is gone")
+    seen = {role: "/home/ada" in staff_api(role).get("/api/v1/rounds/small/").text for role in ("admin", "researcher")}
+    assert seen == {"admin": True, "researcher": False}

@@ -1,16 +1,22 @@
 """Rounds and people inside the test's own process."""
 
+import csv
+import io
+import re
 from collections import Counter
+from html import unescape
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from django.test import Client
 
+from analysis.exports import Export
 from annotation.accounts import add_user
 from annotation.answering import standing_of, submit_answer
 from annotation.links import LINK, TOKEN, secret_of
 from annotation.models import Annotator, Answer, Assignment
-from annotation.rounds import open_round
+from annotation.opening import open_round
+from annotation.rounds import find_round
 from annotation.rules import Rules
 from annotation.vocabulary import Judgement
 from generation.creating import create_round
@@ -104,3 +110,32 @@ def assert_dealing_rules_hold(round):
     queued = real.exclude(status="answered").exclude(seat__annotator=None)
     seen = [*given, *queued.values_list("seat__annotator", "task__direction")]
     assert len(seen) == len(set(seen))
+
+
+def exported(round, name, **options):
+    return b"".join(Export(find_round(round.name), **options).content(name)).decode()
+
+
+def exported_rows(round, name):
+    return list(csv.DictReader(io.StringIO(exported(round, name))))
+
+
+def words_of(response):
+    """A page's text, without its markup."""
+    return " ".join(unescape(re.sub(r"<[^>]*>", " ", response.text)).split())
+
+
+def form_of(response, button):
+    """The address and the hidden fields of the form that has this button."""
+    form = next(form for form in re.findall(r"(?s)<form.*?</form>", response.text) if button in form)
+    action = re.search(r'action="([^"]*)"', form)
+    hidden = re.findall(r'type="hidden"\s+name="(\w+)"\s+value="([^"]*)"', form)
+    return action[1] if action else response.request["PATH_INFO"], {name: unescape(value) for name, value in hidden}
+
+
+def answer_by(round, judge, people=None):
+    """Everyone, or the people with these numbers, answers as `judge(direction, their number)` says."""
+    for number in people or round.annotators.order_by("number").values_list("number", flat=True):
+        annotator = person(round, number)
+        while task := standing_of(annotator).task:
+            answer_next(annotator, judge(round.tasks.get(key=task.key).direction, number))

@@ -8,6 +8,7 @@ from annotation.rounds import find_round
 
 class Command(base.Command):
     help = "Write a round's study, tasks, answers and tables to a folder."
+    uses_secret = False
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("round")

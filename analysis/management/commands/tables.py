@@ -5,6 +5,7 @@ from typing import Any
 from annotation.errors import Refused
 from annotation.management import base
 from annotation.rounds import find_round
+from annotation.startup import prepare_database
 
 FORMATS = ("text", "json", "csv", "markdown", "latex")
 
@@ -29,7 +30,7 @@ class Command(base.Command):
         else:
             from analysis.rows import results_of
 
-            base.migrate_if_needed()
+            prepare_database(uses_secret=False)
             try:
                 round = find_round(source)
             except Refused as error:

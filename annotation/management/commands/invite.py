@@ -4,7 +4,8 @@ from typing import Any
 
 from annotation.links import invitations
 from annotation.management import base
-from annotation.rounds import find_round, open_round, require_real
+from annotation.opening import open_round
+from annotation.rounds import find_round, require_real
 
 
 class Command(base.Command):

@@ -8,6 +8,7 @@ from annotation.simulation import simulate
 
 class Command(base.Command):
     help = "Fill a copy of a round with simulated answers, as a dry run, and print the copy's name."
+    uses_secret = False
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("round")

@@ -3,12 +3,24 @@
 
 const page = document.getElementById("page");
 const SEND_TIMEOUT_MS = 20000;
+const DOUBLE_CLICK_MS = 600;
 const SCROLL_PIXELS = 40;
+const COMPOSING_KEY_CODE = 229;
 const DRAFT_FIELDS = ["verdict", "category", "custom_category", "reason", "comment"];
-const answerForm = () => document.getElementById("answer");
-const draftName = (form) => `${form.getAttribute("action")}#${form.elements.revision.value}`;
 
-// Storage can be switched off, and then a draft simply is not kept.
+let taskShownAt = -Infinity;
+// Arrows change the choice of a focused radio button. Someone who chose it by its key or by a click means to scroll.
+let arrowsScroll = false;
+
+function answerForm() {
+  return document.getElementById("answer");
+}
+
+function isSending(form) {
+  return form.hasAttribute("aria-busy");
+}
+
+// Storage can be switched off, and then nothing is kept.
 function withStorage(use) {
   try {
     return use(sessionStorage);
@@ -17,19 +29,79 @@ function withStorage(use) {
   }
 }
 
-function keepDraft(form) {
+// Drafts. Only a task without an answer has one, so that a saved answer always shows as it is saved.
+
+function draftName(form) {
+  return `${form.getAttribute("action")}#${form.elements.annotator.value}`;
+}
+
+function noteEdit(form) {
+  const unsaved = document.getElementById("unsaved");
+  if (unsaved) {
+    unsaved.hidden = false;
+    return;
+  }
   const values = DRAFT_FIELDS.map((name) => form.elements[name].value);
   withStorage((storage) => storage.setItem(draftName(form), JSON.stringify(values)));
 }
 
-function restoreDraft(form) {
-  const values = form && withStorage((storage) => JSON.parse(storage.getItem(draftName(form))));
+function restoreDraft() {
+  const form = answerForm();
+  if (!form || document.getElementById("saved")) return;
+  const values = withStorage((storage) => JSON.parse(storage.getItem(draftName(form))));
   values?.forEach((value, place) => (form.elements[DRAFT_FIELDS[place]].value = value));
 }
+
+// Who is answering. All tabs share one cookie, so each tab remembers whose it was.
+
+function checkWhoIsAnswering() {
+  const who = page.querySelector(".who");
+  if (!who) return;
+  const home = who.dataset.home;
+  const now = { key: who.dataset.annotator, name: who.querySelector("bdi").textContent };
+  const before = withStorage((storage) => JSON.parse(storage.getItem(home)));
+  const remember = () => withStorage((storage) => storage.setItem(home, JSON.stringify(now)));
+  const wasRedirected = performance.getEntriesByType("navigation")[0]?.redirectCount > 0;
+  const cameByLink = wasRedirected && [home, `${home}instruction/`].includes(location.pathname);
+  if (!before || before.key === now.key || cameByLink) return remember();
+
+  const notice = document.getElementById("changed-hands").content.cloneNode(true);
+  notice.querySelector(".before").textContent = before.name;
+  notice.querySelector(".now").textContent = now.name;
+  notice.querySelector("button").addEventListener("click", () => {
+    remember();
+    location.assign(home);
+  });
+  page.replaceChildren(notice);
+}
+
+// Sending.
 
 function showProblem(form, text) {
   form.querySelector("#problem").textContent = `${text} Your answer is still here.`;
   form.querySelector("button span").textContent = "Try again";
+}
+
+function setSending(form, sending) {
+  form.querySelector(".questions").disabled = sending;
+  if (sending) {
+    form.setAttribute("aria-busy", "true");
+    form.querySelector("button span").textContent = "Sending…";
+  } else {
+    form.removeAttribute("aria-busy");
+  }
+}
+
+function showPage(html, response) {
+  page.innerHTML = html;
+  taskShownAt = performance.now();
+  if (response.ok) {
+    history.replaceState(null, "", response.headers.get("X-Fragment"));
+    scrollTo(0, 0);
+  }
+  restoreDraft();
+  page.querySelector("h1").focus({ preventScroll: true });
+  if (!response.ok) page.querySelector("[role=alert]")?.scrollIntoView({ block: "nearest" });
 }
 
 async function send(form) {
@@ -37,77 +109,101 @@ async function send(form) {
   // Opening the link again in another tab may have replaced the cookie since this page was drawn.
   const token = document.cookie.match(/(?:^|; )csrftoken=(\w+)/);
   if (token) body.set("csrfmiddlewaretoken", token[1]);
-  const signal = AbortSignal.timeout(SEND_TIMEOUT_MS);
-  const response = await fetch(form.action, { method: "POST", body, signal, headers: { "X-Fragment": "1" } });
-  if (!response.headers.has("X-Fragment")) {
-    const failure = await response.json().catch(() => ({ detail: "The site did not answer properly." }));
-    return showProblem(form, failure.detail);
-  }
-  const html = await response.text();
-  if (response.ok) withStorage((storage) => storage.removeItem(draftName(form)));
-  page.innerHTML = html;
-  if (response.ok) {
-    history.replaceState(null, "", response.headers.get("X-Fragment"));
-    scrollTo(0, 0);
-  }
-  page.querySelector("h1").focus({ preventScroll: true });
-  if (!response.ok) page.querySelector("[role=alert]")?.scrollIntoView({ block: "nearest" });
-}
-
-document.addEventListener("submit", async (event) => {
-  const form = event.target;
-  if (form !== answerForm()) return;
-  event.preventDefault();
-  if (form.hasAttribute("aria-busy")) return;
-  form.setAttribute("aria-busy", "true");
+  const focused = document.activeElement;
+  const patience = new AbortController();
+  const timer = setTimeout(() => patience.abort(), SEND_TIMEOUT_MS);
+  setSending(form, true);
   try {
-    await send(form);
+    const request = { method: "POST", body, signal: patience.signal, headers: { "X-Fragment": "1" } };
+    const response = await fetch(form.action, request);
+    if (!response.headers.has("X-Fragment")) {
+      const failure = await response.json().catch(() => ({ detail: "The site did not answer properly." }));
+      return showProblem(form, failure.detail);
+    }
+    const html = await response.text();
+    if (response.ok) withStorage((storage) => storage.removeItem(draftName(form)));
+    showPage(html, response);
   } catch {
     showProblem(form, "The connection failed.");
   } finally {
-    form.removeAttribute("aria-busy");
+    clearTimeout(timer);
+    setSending(form, false);
+    if (form.isConnected) focused?.focus({ preventScroll: true });
   }
+}
+
+function taskIsBrandNew() {
+  return performance.now() - taskShownAt < DOUBLE_CLICK_MS;
+}
+
+document.addEventListener("submit", (event) => {
+  const form = event.target;
+  if (form !== answerForm()) return;
+  event.preventDefault();
+  const isSecondPress = taskIsBrandNew() && !form.elements.verdict.value;
+  if (form.querySelector("button") && !isSending(form) && !isSecondPress) send(form);
 });
+
+// The second half of a double click on Send must not land on the next task.
+document.addEventListener(
+  "click",
+  (event) => {
+    if (event.detail > 1 && taskIsBrandNew()) event.preventDefault();
+  },
+  true,
+);
 
 document.addEventListener("input", (event) => {
-  if (event.target.form && event.target.form === answerForm()) keepDraft(event.target.form);
+  if (event.target.form && event.target.form === answerForm()) noteEdit(event.target.form);
 });
 
-// Arrows change the choice of a focused radio button. Someone who chose it by its key or by a click means to scroll.
-let arrowsScroll = false;
-document.addEventListener("pointerdown", () => (arrowsScroll = true));
-document.addEventListener("keydown", (event) => {
+// Keys.
+
+function scrollByArrow(event) {
   if (event.key === "Tab") arrowsScroll = false;
-  if (!arrowsScroll || event.altKey || event.target.type !== "radio" || !event.key.startsWith("Arrow")) return;
+  if (!arrowsScroll || event.target.type !== "radio" || !event.key.startsWith("Arrow")) return;
   event.preventDefault();
   scrollBy(0, { ArrowUp: -SCROLL_PIXELS, ArrowDown: SCROLL_PIXELS }[event.key] ?? 0);
-});
+}
 
-document.addEventListener("keydown", (event) => {
-  if (event.isComposing || event.altKey || ((event.ctrlKey || event.metaKey) && event.key !== "Enter")) return;
-  const form = answerForm();
-  const typing = event.target.matches("textarea, .own");
-  if (event.key === "Escape" && typing) return event.target.blur();
-  if (event.key === "Enter" && (event.shiftKey || event.target.matches("a, button"))) return;
-  if (event.key === "Enter" && form) {
-    event.preventDefault();
-    // Enter after an own category moves on to the reason, if one is still to be chosen.
-    const needsReason = form.elements.verdict.value === "partial" && !form.elements.reason.value;
-    if (typing && needsReason) form.elements.reason[0].focus();
-    else if (!event.repeat) form.requestSubmit();
-    return;
-  }
-  if (typing || event.repeat) return;
+function pressEnter(event, form) {
+  const withControl = event.ctrlKey || event.metaKey;
+  if (event.target.matches("textarea") && !withControl) return;
+  event.preventDefault();
+  // Enter after an own category moves on to the reason, if one is still to be chosen.
+  const needsReason = form.elements.verdict.value === "partial" && !form.elements.reason.value;
+  if (event.target.matches(".own") && needsReason) form.elements.reason[0].focus();
+  else if (!event.repeat) form.querySelector("button")?.click();
+}
+
+function pressKey(event, form) {
   // On a layout without Latin letters or plain digits, the key's place stands in for it.
   const key = /^([a-z0-9]|Enter)$/i.test(event.key) ? event.key : event.code.replace(/^(Key|Digit)/, "");
   const target = [...page.querySelectorAll("[data-key]")].find((element) => element.dataset.key === key.toLowerCase());
-  if (!target?.offsetParent) return;
+  if (!target?.offsetParent || target.matches(":disabled")) return;
   event.preventDefault();
   target.click();
   target.focus();
   arrowsScroll = true;
   if (target.name === "category" && target.value === "custom") form.elements.custom_category.focus();
   if (target.name === "reason" && target.value === "other") form.elements.comment.focus();
+}
+
+document.addEventListener("pointerdown", () => (arrowsScroll = true));
+
+document.addEventListener("keydown", (event) => {
+  // Safari has ended the composition by the time that it reports the Enter that confirms a word.
+  if (event.isComposing || event.keyCode === COMPOSING_KEY_CODE || event.altKey) return;
+  if ((event.ctrlKey || event.metaKey) && event.key !== "Enter") return;
+  const form = answerForm();
+  if (form && isSending(form)) return;
+  scrollByArrow(event);
+  const typing = event.target.matches("textarea, .own");
+  if (event.key === "Escape" && typing) return event.target.blur();
+  if (event.key === "Enter" && (event.shiftKey || event.target.matches("a, button"))) return;
+  if (event.key === "Enter" && form) return pressEnter(event, form);
+  if (!typing && !event.repeat) pressKey(event, form);
 });
 
-restoreDraft(answerForm());
+checkWhoIsAnswering();
+restoreDraft();

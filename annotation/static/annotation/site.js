@@ -2,10 +2,20 @@
 "use strict";
 
 const LIVE_INTERVAL_MS = 1500;
+const RESEND_AFTER_MS = 5000;
+const sentAt = new WeakMap();
 
 document.addEventListener("submit", (event) => {
-  const question = event.target.dataset.confirm;
-  if (question && !confirm(question)) event.preventDefault();
+  const form = event.target;
+  if (form.getAttribute("method") !== "post") return;
+  const question = form.dataset.confirm;
+  const isDoubleClick = performance.now() - sentAt.get(form) < RESEND_AFTER_MS;
+  if (isDoubleClick || (question && !confirm(question))) return event.preventDefault();
+  sentAt.set(form, performance.now());
+  form.setAttribute("aria-busy", "true");
+  // Signing in again in another tab has replaced the cookie since this page was drawn.
+  const token = document.cookie.match(/(?:^|; )csrftoken=(\w+)/);
+  if (token) form.elements.csrfmiddlewaretoken.value = token[1];
 });
 
 document.addEventListener("click", async (event) => {

@@ -9,6 +9,7 @@ from generation.creating import create_round, read_study_file
 
 class Command(base.Command):
     help = "Generate a round from a study file. The same study again resumes."
+    uses_secret = False
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("study", help="a study file, or 'starter'")

@@ -4,7 +4,7 @@ from typing import Any
 from annotation.accounts import demo_admin_link
 from annotation.links import invitations
 from annotation.management import base
-from annotation.rounds import open_round
+from annotation.opening import open_round
 from annotation.simulation import simulate
 from evalsite.processes import Supervisor
 from evalsite.waiting import wait_for_generation

@@ -8,6 +8,7 @@ from evalsite.backups import restore
 
 class Command(base.Command):
     help = "Read a backup into an empty site, on SQLite or PostgreSQL. Everyone's links keep working."
+    uses_database = False  # `restore` prepares it, under its own lock
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("file", type=Path)

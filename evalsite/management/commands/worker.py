@@ -8,6 +8,7 @@ from evalsite.lifeline import stop_with_parent
 
 class Command(base.Command):
     help = "Run a worker. Start one for each GPU."
+    uses_secret = False
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--device", help="such as cpu or cuda:1 (default: the GPU, if there is one)")

@@ -174,7 +174,10 @@ def _resume(
 ) -> Position:
     if not path.exists():
         return Position()
-    state = torch.load(path, map_location="cpu", weights_only=True)
+    try:
+        state = torch.load(path, map_location="cpu", weights_only=True)
+    except Exception as error:  # a damaged pickle can raise nearly anything
+        raise Refused(f"{path} is damaged. Restore it from a copy, or delete it to train from the start.") from error
     changed = [name for name in identity if identity[name] != state["identity"].get(name)]
     if changed := [name for name in changed if name not in ("minutes", "steps")]:
         raise Refused(f"{path.parent} holds an unfinished run with another {', '.join(changed)}. Choose another --out.")

@@ -8,6 +8,7 @@ from generation import explorer
 
 class Command(base.Command):
     help = "Print a sentence at each point along one of a round's directions. Levels -2 and 2 are the tasks' ends."
+    uses_secret = False
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         for name in ("round", "model", "method"):

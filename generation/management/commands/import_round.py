@@ -3,14 +3,15 @@ from pathlib import Path
 from typing import Any
 
 from annotation.management import base
-from annotation.rules import Rules, parse, parse_toml
-from annotation.sheets import open_text
+from annotation.rules import MOST_STUDY_CHARACTERS, Rules, parse, parse_toml
 from annotation.stopping import STOP_RULES
+from annotation.texts import open_text
 from generation.importing import import_round
 
 
 class Command(base.Command):
     help = "Make a round from tasks made elsewhere."
+    uses_secret = False
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("name", help="the new round's name")
@@ -23,7 +24,7 @@ class Command(base.Command):
         fields = {}
         if study:
             with open_text(study) as file:
-                fields = parse_toml(file.read(), study.name)
+                fields = parse_toml(file.read(MOST_STUDY_CHARACTERS + 1), study.name)
         fields |= {key: options[key] for key in ("annotators", "stop") if options[key] is not None}
         round = import_round(parse(Rules, {**fields, "name": name}), tasks, actor=base.ACTOR)
         self.stdout.write(

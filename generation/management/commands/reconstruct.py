@@ -3,9 +3,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from annotation.errors import Refused
 from annotation.management import base
-from annotation.sheets import open_text
+from annotation.texts import not_text, open_text
 
 CHUNK_LINES = 5000
 
@@ -26,7 +25,7 @@ class Command(base.Command):
             vae = load(model, device=device)
             while lines := [" ".join(line.split()) for line in islice(text, CHUNK_LINES)]:
                 if any("\0" in line for line in lines):
-                    raise Refused(f"{file.name} is not UTF-8 text. Save it again with the UTF-8 encoding.")
+                    raise not_text(file.name)
                 sentences = list(filter(None, lines))
                 longest = max(map(len, vae.tokenizers.decoder_ids(sentences)), default=0)
                 decoded = iter(vae.decode(vae.encode(sentences), max_tokens=max(64, longest)))

@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 from annotation.errors import Refused
 from annotation.management import base
+from annotation.phrases import counted
 from generation.inputs.corpora import Corpus, draw, find_corpus
+from generation.inputs.corpus_files import Column
 from generation.inputs.recipe import POOR_RECONSTRUCTION, Recipe
 
 if TYPE_CHECKING:
@@ -26,7 +28,7 @@ class Command(base.Command):
         parser.add_argument("corpus", help="a text, CSV, JSON Lines or Parquet file")
         parser.add_argument("--out", required=True, type=Path, help="the folder for the new model")
         parser.add_argument("--valid", help="validation sentences (default: 2%% of the corpus, held out)")
-        parser.add_argument("--column", help="the column that holds the sentences")
+        parser.add_argument("--column", type=_column, help="the column that holds the sentences: a name, or a number")
         parser.add_argument("--device", help="such as cpu or cuda:1 (default: the GPU, if there is one)")
         for option in fields(Recipe):
             flag = "--from" if option.name == "start_from" else f"--{option.name.replace('_', '-')}"
@@ -62,8 +64,15 @@ class Command(base.Command):
             )
 
 
-def _split(corpus: str, valid: str | None, column: str | None, seed: int) -> tuple[list[str], list[str]]:
-    sentences = draw(Corpus(find_corpus(corpus), column), MOST_SENTENCES, seed)
+def _column(text: str) -> Column:
+    return int(text) if text.isdecimal() and int(text) else text
+
+
+def _split(corpus: str, valid: str | None, column: Column, seed: int) -> tuple[list[str], list[str]]:
+    lines = Corpus(find_corpus(corpus), column)
+    sentences = draw(lines, MOST_SENTENCES, seed)
+    if lines.damaged:
+        print(f"Note: skipped {counted(lines.damaged, 'damaged line')} of {corpus}.", file=sys.stderr)
     if len(sentences) < FEWEST_SENTENCES:
         raise Refused(f"{corpus} has {len(sentences)} distinct sentences; training needs at least {FEWEST_SENTENCES}.")
     if not valid:

@@ -1,5 +1,6 @@
 import json
 import re
+import shutil
 from dataclasses import replace
 
 import pytest
@@ -101,3 +102,23 @@ def test_reconstruct_prints_one_line_for_each_line(tmp_path, capsys):
     (tmp_path / "in.txt").write_bytes(b"\xef\xbb\xbfA man runs.\r\n\r\nTwo dogs play.\r\n")
     call_command("reconstruct", "starter:captions", tmp_path / "in.txt")
     assert capsys.readouterr().out == "a man runs.\n\ntwo dogs play.\n"
+
+
+def test_a_truncated_training_state_says_what_to_do(tmp_path):
+    (tmp_path / run.STATE).write_bytes(b"PK\x03\x04")
+    with pytest.raises(Refused, match=r"training-state\.pt is damaged"):
+        train(TINY, tmp_path)
+
+
+def test_training_starts_from_a_bert_that_has_no_pooler(tmp_path):
+    from transformers import BertConfig, BertForMaskedLM, GPT2Config, GPT2Model
+
+    shape = {"vocab_size": 4096, "hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
+    bert = BertForMaskedLM(BertConfig(**shape, intermediate_size=24)).eval()
+    for name, model in (("bert", bert), ("gpt2", GPT2Model(GPT2Config(**shape, bos_token_id=0, eos_token_id=1)))):
+        model.save_pretrained(tmp_path / name)
+        shutil.copy(STARTER / "captions/tokenizer.json", tmp_path / name)
+    network, _ = optimus.from_pretrained(str(tmp_path / "bert"), str(tmp_path / "gpt2"), latent_size=16)
+    network.to_posterior.weight.data[:16] = torch.eye(16)
+    ids = torch.tensor([[5, 80, 300, 7]])
+    assert torch.allclose(network.posterior(ids)[0], bert.bert(ids).last_hidden_state[:, 0].tanh(), atol=1e-5)

@@ -11,7 +11,7 @@ from annotation.errors import Refused
 from generation.inputs.checkpoints import STARTER, find_checkpoint, starter_models
 from generation.latent import explore, load
 from generation.latent.matmul import FrozenLinear
-from generation.latent.vae import count_reconstructed
+from generation.latent.vae import choose_device, count_reconstructed
 
 SENTENCES = ["A man runs.", "Two dogs are playing in the snow.", "A woman in a red coat is sitting on a bench."]
 
@@ -159,7 +159,8 @@ def test_a_damaged_checkpoint_names_its_file(tmp_path, file, content, message):
 def test_a_repository_id_is_fetched_from_the_hub(captions, monkeypatch):
     asked = []
     monkeypatch.setattr(
-        "huggingface_hub.snapshot_download", lambda name, **_: asked.append(name) or STARTER / "captions"
+        "generation.inputs.checkpoints.download",
+        lambda address, *_: asked.append(address.repository) or STARTER / "captions",
     )
     for source in ("some-lab/captions", "hf://some-lab/captions"):
         assert load(source).architecture == captions.architecture
@@ -176,3 +177,20 @@ def test_the_cache_keeps_to_its_budget_however_long_the_sentences_may_be(caption
         sizes.clear()
         vae.decode(captions.encode(SENTENCES * 22), max_tokens=max_tokens)
         assert max(sizes) == rows
+
+
+def test_a_gpu_that_torch_cannot_compute_on_gives_a_warning_and_the_cpu(monkeypatch):
+    def no_kernel(*_, **__):
+        raise RuntimeError("CUDA error: no kernel image is available for execution on the device")
+
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch, "zeros", no_kernel)
+    with pytest.warns(UserWarning, match="no kernel image"):
+        assert choose_device(None).type == "cpu"
+
+
+@pytest.mark.gpu
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+def test_a_direction_on_the_gpu_can_be_explored(captions):
+    start, end = captions.encode(SENTENCES[:2])
+    assert explore(captions, SENTENCES[0], (end - start).cuda(), [1]) == [SENTENCES[1].lower()]

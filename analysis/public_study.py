@@ -1,0 +1,36 @@
+"""A round's study as a supplement may show it: without names, the completion code, or the folders of its author."""
+
+from copy import deepcopy
+from pathlib import PurePath
+from typing import Any
+
+from annotation.models import Round
+from annotation.people import redactor_of
+from annotation.rounds import own_instruction
+
+
+def public_study(round: Round, *, keep_names: bool = False) -> dict[str, Any]:
+    redact = redactor_of(round, keep_names=keep_names)
+    study = deepcopy({**round.study, "categories": round.categories})
+    study["consent"] = redact(study["consent"])
+    for category in study["categories"]:
+        category["hint"] = redact(category["hint"])
+    for task in [*study["practice_tasks"], *study["check_tasks"]]:
+        task["feedback"] = redact(task["feedback"])
+    if "crowd" in study:  # whoever has the code can claim to have finished
+        study["crowd"]["completion_code"] = "withheld"
+    for model in study.get("models", []):
+        model["checkpoint"] = _without_folders(model["checkpoint"])
+        model["corpus"] = _without_folders(model["corpus"])
+        model["vectors"] = {method: _without_folders(path) for method, path in model["vectors"].items()}
+    del study["instruction"]  # it is long, so it goes last
+    study["instruction"] = redact(own_instruction(round))
+    return study
+
+
+def _without_folders(source: str) -> str:
+    """A path that leaves the study's folder can spell its author's name. The provenance has each file's hash."""
+    path = PurePath(source)
+    if path.is_absolute() or source.startswith("~") or ".." in path.parts:
+        return path.name
+    return source

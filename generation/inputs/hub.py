@@ -1,0 +1,86 @@
+"""Files from Hugging Face. A round records the commit that it began with, and reads that from the cache."""
+
+import glob
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from annotation.errors import Refused
+
+PREFIX = "hf://"
+TIMEOUT_SECONDS = 10
+_ADDRESS = re.compile(
+    r"hf://(?:(?P<kind>model|dataset|space)s/)?(?P<repository>[\w.-]+(?:/[\w.-]+)?)"
+    r"(?:@(?P<revision>refs/(?:convert|pr)/[^/]+|[^/]+))?(?:/(?P<file>.*))?"
+)
+_COMMIT = re.compile(r"[0-9a-f]{40}")
+
+
+@dataclass(frozen=True)
+class HubAddress:
+    kind: str
+    repository: str
+    revision: str | None
+    file: str
+
+    @classmethod
+    def of(cls, address: str) -> "HubAddress":
+        parts = _ADDRESS.fullmatch(address)
+        if parts is None:
+            raise Refused(f"{address} is not an address like hf://OWNER/NAME or hf://OWNER/NAME@REVISION.")
+        revision = parts["revision"] and parts["revision"].replace("%2F", "/")
+        return cls(parts["kind"] or "model", parts["repository"], revision, parts["file"] or "")
+
+    def __str__(self) -> str:
+        kind = "" if self.kind == "model" else f"{self.kind}s/"
+        revision = f"@{self.revision}" if self.revision else ""
+        return f"{PREFIX}{kind}{self.repository}{revision}/{self.file}".removesuffix("/")
+
+
+def pinned(address: str, downloaded: Path) -> str:
+    """The address of the very commit that `downloaded` is from. The cache names its folders by commit."""
+    commit = next(part for part in downloaded.parts if _COMMIT.fullmatch(part))
+    return str(replace(HubAddress.of(address), revision=commit))
+
+
+def download(address: HubAddress, files: Sequence[str], optional: Sequence[str] = ()) -> Path:
+    """The folder that holds the files, as far as the repository has them."""
+    from huggingface_hub import HfApi, snapshot_download
+
+    def snapshot(revision: str | None, *, offline: bool) -> Path:
+        options = {
+            "repo_type": address.kind,
+            "revision": revision,
+            "allow_patterns": [*map(glob.escape, files), *optional],
+        }
+        return Path(snapshot_download(address.repository, local_files_only=offline, **options))  # type: ignore[call-overload]
+
+    def cached() -> Path | None:
+        with suppress(OSError, ValueError):
+            folder = snapshot(address.revision, offline=True)
+            if all((folder / name).exists() for name in files):  # or else a download was cut off
+                return folder
+        return None
+
+    if _COMMIT.fullmatch(address.revision or "") and (folder := cached()):
+        return folder
+    try:
+        # The library's own first question has no time limit.
+        HfApi().repo_info(
+            address.repository, repo_type=address.kind, revision=address.revision or "main", timeout=TIMEOUT_SECONDS
+        )
+        folder = snapshot(address.revision, offline=False)
+    except Exception as error:  # its failures share no base class: HTTP, network, validation and cache errors
+        if folder := cached():
+            return folder
+        raise Refused(f"{address.repository} could not be fetched from Hugging Face: {_cause(error)}") from error
+    return folder
+
+
+def _cause(error: Exception) -> str:
+    cause = " ".join(str(error).split())[:600] or type(error).__name__
+    if getattr(getattr(error, "response", None), "status_code", None) in (401, 403):
+        cause += " If it is gated or private, ask for access on its page, and set HF_TOKEN to your token."
+    return cause

@@ -10,9 +10,8 @@ import pandas as pd
 from crowdkit.aggregation import MajorityVote
 from crowdkit.metrics.data import alpha_krippendorff
 
-from analysis.core.agreement import measure_agreement
+from analysis.core import analyse
 from analysis.core.cleaning import VERDICTS
-from analysis.core.vote import count_votes, majority_verdicts
 from annotation.vocabulary import CATEGORY_HINTS
 from benchmarks.measuring import command_cost, seconds, show
 from tests.support.site import Site
@@ -29,12 +28,7 @@ def synthetic_answers():
     return pd.DataFrame({"task": item, "worker": worker, "label": label})
 
 
-def counts_of(answers):
-    unit, units = pd.factorize(answers["task"])
-    return count_votes(unit, answers["label"].to_numpy(), len(units), len(VERDICTS))
-
-
-def as_answers_file(answers, path):
+def as_our_table(answers):
     item, label = answers["task"].to_numpy(), answers["label"].to_numpy()
     columns = {
         "model": np.array(["alpha", "beta", "gamma"])[item % 3],
@@ -48,24 +42,29 @@ def as_answers_file(answers, path):
         "reason": np.where(label == 1, "few_sentences", ""),
         "comment": "",
     }
-    pd.DataFrame(columns).sample(frac=1, random_state=0).to_csv(path, index=False)
+    return pd.DataFrame(columns)
 
 
 def main():
-    answers, alphas = synthetic_answers(), []
-    ours, theirs = (
-        seconds(lambda: majority_verdicts(counts_of(answers)), 5),
-        seconds(lambda: MajorityVote().fit_predict(answers), 3),
-    )
-    show("majority vote", f"{ours:.3f} s", f"crowd-kit {theirs:.2f} s", f"{theirs / ours:.1f}×")
-    ours = seconds(lambda: alphas.append(measure_agreement(counts_of(answers)).krippendorff_alpha), 5)
+    table = as_our_table(synthetic_answers()).sample(frac=1, random_state=0)
+    # Each side gets the same names as text, in the columns that it asks for.
+    task = table["model"] + "/" + table["method"] + "/" + table["direction"].astype(str)
+    answers = pd.DataFrame({"task": task, "worker": table["annotator"], "label": table["verdict"]})
+    ours = seconds(lambda: analyse(table).table1, 5)
+    theirs = seconds(lambda: MajorityVote().fit_predict(answers), 5)
+    show("analyse(df).table1", f"{ours:.3f} s", f"crowd-kit {theirs:.2f} s", f"{theirs / ours:.1f}×")
+    coded = synthetic_answers()
+    theirs = seconds(lambda: MajorityVote().fit_predict(coded), 5)
+    show("", "", f"crowd-kit on ready-coded integers {theirs:.2f} s", f"{theirs / ours:.1f}×")
+    alphas = []
+    ours = seconds(lambda: alphas.append(analyse(table).agreement["krippendorff_alpha"][0]), 5)
     theirs = seconds(lambda: alphas.append(alpha_krippendorff(answers)))
     assert abs(alphas[0] - alphas[-1]) < 1e-9
-    show("Krippendorff's alpha", f"{ours:.3f} s", f"crowd-kit {theirs:.2f} s", f"{theirs / ours:.0f}×")
+    show("analyse(df).agreement", f"{ours:.3f} s", f"crowd-kit {theirs:.2f} s", f"{theirs / ours:.0f}×")
 
     with tempfile.TemporaryDirectory() as folder, Site(Path(folder)) as site:
         path = site.folder / "answers.csv"
-        as_answers_file(answers, path)
+        table.to_csv(path, index=False)
         commands = (
             [*site.command, "tables", path],
             [sys.executable, "-c", f"import pandas; pandas.read_csv({str(path)!r})"],

@@ -148,7 +148,8 @@ def test_a_killed_import_shows_nothing_and_is_cleared_away(on_sqlite):
         site,
         "import os, time\n"
         "if os.environ.get('DIE'):\n"
-        "    import annotation.locks as locks; locks.TURN_SECONDS = 0; time.sleep = lambda _: os.kill(os.getpid(), 9)",
+        "    import annotation.locks as locks; locks.TURN_SECONDS = 0; sleep = time.sleep\n"
+        "    time.sleep = lambda pause: os.kill(os.getpid(), 9) if pause == locks.PAUSE_SECONDS else sleep(pause)",
     )
     site.env["DIE"] = "1"
     with pytest.raises(AssertionError):

@@ -15,20 +15,21 @@ import numpy as np
 import safetensors.numpy
 import tomli_w
 
-from analysis import report, rows
+from analysis import rows
 from analysis.core import Results
 from analysis.formats import plain
 from analysis.formats.latex import as_latex
-from analysis.methods import methods_text
 from analysis.public_study import public_study
-from analysis.report_file import report_file
-from annotation.bulk import snapshot
+from analysis.report import page
+from analysis.report.file import report_file
+from analysis.report.methods_text import methods_text
 from annotation.errors import Refused
-from annotation.files import replacing
+from annotation.lib.bulk import snapshot
+from annotation.lib.files import replacing
+from annotation.lib.sheets import csv_chunks
 from annotation.models import Round
-from annotation.rounds import find_round
-from annotation.sheets import csv_chunks
-from annotation.vocabulary import category_label
+from annotation.protocol.forms.paper import category_label
+from annotation.rounds.lifecycle import find_round
 
 FORMAT_VERSION = 1
 PROVENANCE = "provenance.json"
@@ -74,7 +75,7 @@ class Export:
     def files(self) -> dict[str, Callable[[], Content]]:
         figures = {
             f"figure-{name}.{kind}": partial(self._figure, name, kind)
-            for name in report.figure_names(self.round)
+            for name in page.figure_names(self.round)
             for kind in ("svg", "pdf")
         }
         whole = {"report.html": lambda: [report_file(self.round, self.results)], "bundle.zip": self._zip}
@@ -184,7 +185,7 @@ class Export:
         return [as_workbook(self.results)]
 
     def _figure(self, name: str, kind: str) -> Content:
-        return [report.draw_figure(self.round, lambda: self.results, name, kind)]
+        return [page.draw_figure(self.round, lambda: self.results, name, kind)]
 
     def _zip(self) -> Content:
         with TemporaryFile() as file:

@@ -5,8 +5,8 @@ from pathlib import PurePath
 from typing import Any
 
 from annotation.models import Round
-from annotation.people import redactor_of
-from annotation.rounds import own_instruction
+from annotation.panel.people import redactor_of
+from annotation.rounds.lifecycle import own_instruction
 
 
 def public_study(round: Round, *, keep_names: bool = False) -> dict[str, Any]:

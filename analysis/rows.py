@@ -11,12 +11,12 @@ from django.db.models.functions import Cast
 
 from analysis.core import Results
 from analysis.core.cleaning import REQUIRED, code_answers
-from annotation.bulk import TURN_ROWS, batches, by_code_point
 from annotation.errors import Conflict
+from annotation.lib.bulk import TURN_ROWS, batches, by_code_point
+from annotation.lib.sheets import csv_chunks
 from annotation.models import Answer, Direction, Round, simulated_name
-from annotation.people import redactor_of
-from annotation.sheets import csv_chunks
-from annotation.vocabulary import CATEGORY_HINTS, NO_EFFECT
+from annotation.panel.people import redactor_of
+from annotation.protocol.forms.paper import CATEGORY_HINTS, NO_EFFECT
 
 DETAILS = ("custom_category", "reason", "comment", "seconds", "answered_at", "revision")
 DIRECTION_FACTS = ("task_count", "magnitude", "explained_variance", "tried", "survived", "degenerate", "description")

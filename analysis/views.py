@@ -8,9 +8,9 @@ from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpRespons
 from django.shortcuts import get_object_or_404, render
 from django.utils.http import content_disposition_header
 
-from annotation.access import staff_page, user_of
 from annotation.models import Round, User
-from annotation.vocabulary import NO_EFFECT, VERDICTS
+from annotation.protocol.forms.paper import NO_EFFECT, VERDICTS
+from annotation.views.access import staff_page, user_of
 
 DIRECTIONS_PER_PAGE = 100
 FILTERS = ("model", "method", "verdict", "category")
@@ -20,7 +20,7 @@ TYPES = {"md": "text/markdown", "tex": "text/plain", "toml": "text/plain", "json
 @staff_page
 def report(request: HttpRequest, round: Round) -> HttpResponse:
     from analysis.exports import Export
-    from analysis.report import page_links, report_context
+    from analysis.report.page import page_links, report_context
 
     export = Export(round, table2_models=request.GET.getlist("table2_model"))
     context = report_context(round, export.results, page_links(round))
@@ -29,8 +29,8 @@ def report(request: HttpRequest, round: Round) -> HttpResponse:
 
 @staff_page
 def directions(request: HttpRequest, round: Round) -> HttpResponse:
-    from analysis.atlas import select_directions, sort_directions
     from analysis.formats.plain import records
+    from analysis.report.atlas import select_directions, sort_directions
     from analysis.rows import direction_table, results_of
 
     results = results_of(round)
@@ -52,7 +52,7 @@ def directions(request: HttpRequest, round: Round) -> HttpResponse:
 
 @staff_page
 def direction(request: HttpRequest, round: Round, pk: int) -> HttpResponse:
-    from analysis.atlas import dossiers, one_direction
+    from analysis.report.atlas import dossiers, one_direction
 
     found = get_object_or_404(round.directions, pk=pk)
     return render(request, "analysis/direction.html", {"round": round, "row": dossiers(round, one_direction(found))[0]})

@@ -10,8 +10,8 @@ from django.urls import reverse
 from django.utils.http import urlsafe_base64_encode
 
 from annotation.errors import Conflict, Refused
+from annotation.lib.locks import writing
 from annotation.links import site_url
-from annotation.locks import writing
 from annotation.models import User
 
 DEMO_ADMIN = "demo-admin"

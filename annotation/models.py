@@ -7,8 +7,8 @@ from django.db.models import Q
 from django.urls import reverse
 from django.utils import timezone
 
-from annotation.rules import STORED, Rules
-from annotation.vocabulary import INTERPRETABLE, JUDGEMENT_FIELDS, REASONS, VERDICTS, Judgement
+from annotation.protocol.forms.paper import INTERPRETABLE, JUDGEMENT_FIELDS, REASONS, VERDICTS, Judgement
+from annotation.protocol.rules import STORED, Rules
 
 # The first character in the name of a round that is being filled or deleted. No other round's name can have it.
 HIDDEN = "."

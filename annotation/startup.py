@@ -16,11 +16,11 @@ from django.db.migrations.executor import MigrationExecutor
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
-from annotation.crowd import participant_fingerprint
 from annotation.errors import Refused
-from annotation.files import replacing
-from annotation.locks import exclusive, writing
+from annotation.lib.files import replacing
+from annotation.lib.locks import exclusive, writing
 from annotation.models import Annotator, Round, SecretKey, User
+from annotation.panel.crowd import participant_fingerprint
 
 HOST_LEASE_SECONDS = 60
 RESTORE_DATABASE = "Put it back from a copy, or restore a backup into an empty LATENTJURY_HOME."

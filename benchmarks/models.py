@@ -15,10 +15,10 @@ from benchmarks.measuring import seconds, show
 from benchmarks.release import their_weights
 from generation.inputs.checkpoints import find_checkpoint
 from generation.latent import load
-from generation.latent.directions import Cloud, find_directions
 from generation.latent.loading import read_checkpoint
-from generation.latent.matmul import PRECISIONS, FrozenLinear, default_precision
 from generation.latent.vae import choose_device
+from generation.method.directions import Cloud, find_directions
+from generation.method.matmul import PRECISIONS, FrozenLinear, default_precision
 
 
 def stock_models(network):

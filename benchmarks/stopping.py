@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from annotation.stopping import is_decided
+from annotation.protocol.stopping import is_decided
 from benchmarks.measuring import set_up_django, show
 
 FEWEST_ITEMS = 1000
@@ -43,8 +43,8 @@ def saved_one_at_a_time(items, rule):
 def saved_concurrently(items, rule, chance):
     from django.db import transaction
 
-    from annotation.answering import standing_of, submit_answer
-    from annotation.progress import round_progress
+    from annotation.answers.submitting import standing_of, submit_answer
+    from annotation.panel.progress import round_progress
     from tests.support.rounds import NO, YES, opened_round
     from tests.support.tasks import task_lines
 

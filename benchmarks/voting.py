@@ -12,7 +12,7 @@ from crowdkit.metrics.data import alpha_krippendorff
 
 from analysis.core import analyse
 from analysis.core.cleaning import VERDICTS
-from annotation.vocabulary import CATEGORY_HINTS
+from annotation.protocol.forms.paper import CATEGORY_HINTS
 from benchmarks.measuring import command_cost, seconds, show
 from tests.support.site import Site
 

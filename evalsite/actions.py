@@ -4,16 +4,17 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from annotation import exclusion, mailing, panel, people, rounds
-from annotation.drafts import delete_round
 from annotation.errors import Conflict, Refused
+from annotation.lib.phrases import counted
 from annotation.links import crowd_link, personal_link
 from annotation.models import Annotator, Round
-from annotation.opening import open_round
-from annotation.phrases import counted
-from annotation.progress import round_progress
-from annotation.simulation import simulate
-from generation.creating import cancel_generation, retry_generation
+from annotation.panel import exclusion, mailing, people, seats
+from annotation.panel.progress import round_progress
+from annotation.rounds import lifecycle
+from annotation.rounds.drafts import delete_round
+from annotation.rounds.opening import open_round
+from annotation.rounds.simulation import simulate
+from generation.jobs.planning import cancel_generation, retry_generation
 
 DETAILS = ("annotator", "name", "email", "reason")
 
@@ -48,14 +49,14 @@ def _retry(order: Order) -> str:
 
 def _open(order: Order) -> None:
     round = order.round
-    rounds.require_real(round)
+    lifecycle.require_real(round)
     open_round(round, actor=order.actor)
     if round.state != Round.State.OPEN:
         raise Conflict(f"{round.name} was opened before, and is now {round.state}. To take answers again, resume it.")
 
 
 def _close(order: Order) -> str:
-    rounds.move_round(order.round, "close", actor=order.actor)
+    lifecycle.move_round(order.round, "close", actor=order.actor)
     progress = round_progress(order.round)
     if not progress.waiting:
         return "The round is closed."
@@ -63,7 +64,7 @@ def _close(order: Order) -> str:
 
 
 def _newcomer(order: Order) -> str:
-    person = panel.add_newcomer(order.round, actor=order.actor, name=order.name, email=order.email or "")
+    person = seats.add_newcomer(order.round, actor=order.actor, name=order.name, email=order.email or "")
     unsent = "" if mailing.has_been_emailed(person) else ", and has not been emailed yet"
     return f"{person.name} has the free seat{unsent}. Their link: {personal_link(person)}"
 
@@ -93,24 +94,24 @@ ACTIONS: dict[str, tuple[Callable[[Order], str | None], str]] = {
     "retry": (_retry, ""),
     "simulate": (lambda o: f"{simulate(o.round, actor=o.actor).name} holds the simulated answers.", ""),
     "open": (_open, "The round is open."),
-    "pause": (lambda o: rounds.move_round(o.round, "pause", actor=o.actor), "The round is paused."),
-    "resume": (lambda o: rounds.move_round(o.round, "resume", actor=o.actor), "The round is open."),
+    "pause": (lambda o: lifecycle.move_round(o.round, "pause", actor=o.actor), "The round is paused."),
+    "resume": (lambda o: lifecycle.move_round(o.round, "resume", actor=o.actor), "The round is open."),
     "close": (_close, ""),
     "delete": (lambda o: delete_round(o.round, typed_name=o.name), "The round is deleted."),
     "email": (_email, ""),
     "newcomer": (_newcomer, ""),
-    "share": (lambda o: panel.share_free_tasks(o.round, actor=o.actor), ""),
+    "share": (lambda o: seats.share_free_tasks(o.round, actor=o.actor), ""),
     "rename": (_rename, "Saved."),
     "revoke": (lambda o: people.revoke_link(o.person, actor=o.actor), "The link no longer works."),
     "reissue": (_reissue, ""),
     "reissue-open-link": (_reissue_open_link, ""),
     "leave": (
-        lambda o: panel.release(o.person, actor=o.actor),
+        lambda o: seats.release(o.person, actor=o.actor),
         "Their answers stay, and any other tasks of theirs are free.",
     ),
-    "return": (lambda o: panel.bring_back(o.person, actor=o.actor), "They have their seat again."),
+    "return": (lambda o: seats.bring_back(o.person, actor=o.actor), "They have their seat again."),
     "remove": (
-        lambda o: panel.remove(o.person, actor=o.actor),
+        lambda o: seats.remove(o.person, actor=o.actor),
         "Their name, address and link are gone; their answers stay.",
     ),
     "exclude": (

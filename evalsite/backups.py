@@ -19,10 +19,10 @@ from django.db import IntegrityError, connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 from django.db.models import BinaryField, DateTimeField, Model
 
-from annotation.bulk import BATCH_ROWS, insert_rows, snapshot
 from annotation.errors import Refused
-from annotation.files import replacing
-from annotation.locks import exclusive
+from annotation.lib.bulk import BATCH_ROWS, insert_rows, snapshot
+from annotation.lib.files import replacing
+from annotation.lib.locks import exclusive
 from annotation.startup import migrated
 
 FORMAT_VERSION = 1

@@ -1,6 +1,6 @@
 import logging
 
-from annotation.redaction import without_secrets
+from annotation.lib.redaction import without_secrets
 
 
 class WithoutSecrets(logging.Formatter):

@@ -5,9 +5,9 @@ from django.conf import settings
 from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse
 
-from annotation.crowd import RoundFull
 from annotation.errors import STORAGE_FAILED, Refused
-from annotation.redaction import SECRET_PATH
+from annotation.lib.redaction import SECRET_PATH
+from annotation.panel.crowd import RoundFull
 from annotation.views.notices import notice
 from evalsite.limits import body_limit
 

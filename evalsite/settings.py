@@ -56,7 +56,7 @@ _options_by_engine: dict[str, dict[str, Any]] = {
         "timeout": 60,
         "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
     },
-    # Only annotation/queue.py's statements can be prepared.
+    # Only annotation/answers/queue.py's statements can be prepared.
     "django.db.backends.postgresql": {"connect_timeout": 5, "prepare_threshold": 2},
 }
 _options = _options_by_engine.get(DATABASES["default"].get("ENGINE", ""))
@@ -69,7 +69,7 @@ DATABASES["default"] |= {
 }
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 REDIS_URL = environment.url("REDIS_URL", ("redis", "rediss", "redis+socket"), "redis://HOST:6379/0")
-CELERY_APP = "evalsite.celery.app"
+CELERY_APP = "evalsite.running.celery.app"
 WORKER_SILENCE_SECONDS = environment.positive_number("LATENTJURY_WORKER_SILENCE", 20)
 
 # Email

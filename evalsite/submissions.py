@@ -11,9 +11,9 @@ from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
-from annotation.locks import exclusive, writing
+from annotation.lib.locks import exclusive, writing
+from annotation.lib.redaction import without_secrets
 from annotation.models import Submission
-from annotation.redaction import without_secrets
 
 KEPT = timedelta(days=1)
 

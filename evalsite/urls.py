@@ -4,7 +4,8 @@ from django.urls import path
 
 from analysis import views as analysis
 from annotation.urls import urlpatterns as annotation_urls
-from evalsite import api, views
+from evalsite import views
+from evalsite.api import staff
 from generation import views as generation
 
 urlpatterns = [
@@ -22,14 +23,14 @@ urlpatterns = [
     path("rounds/<name:name>/directions/", analysis.directions, name="directions"),
     path("rounds/<name:name>/directions/<int:pk>/", analysis.direction, name="direction"),
     path("rounds/<name:name>/exports/<str:filename>", analysis.export, name="export"),
-    path("api/v1/schema/", lambda request: import_module("evalsite.openapi").schema(request)),
-    path("api/v1/rounds/", api.Rounds.as_view()),
-    path("api/v1/rounds/<name:name>/", api.Progress.as_view()),
-    path("api/v1/rounds/<name:name>/panel/", api.Panel.as_view()),
-    path("api/v1/rounds/<name:name>/invitations/", api.Invitations.as_view()),
-    path("api/v1/rounds/<name:name>/actions/<slug:action>/", api.Action.as_view()),
-    path("api/v1/rounds/<name:name>/tables/", api.Tables.as_view()),
-    path("api/v1/rounds/<name:name>/exports/<str:filename>", api.Export.as_view()),
+    path("api/v1/schema/", lambda request: import_module("evalsite.api.schema").schema(request)),
+    path("api/v1/rounds/", staff.Rounds.as_view()),
+    path("api/v1/rounds/<name:name>/", staff.Progress.as_view()),
+    path("api/v1/rounds/<name:name>/panel/", staff.Panel.as_view()),
+    path("api/v1/rounds/<name:name>/invitations/", staff.Invitations.as_view()),
+    path("api/v1/rounds/<name:name>/actions/<slug:action>/", staff.Action.as_view()),
+    path("api/v1/rounds/<name:name>/tables/", staff.Tables.as_view()),
+    path("api/v1/rounds/<name:name>/exports/<str:filename>", staff.Export.as_view()),
 ]
 
 handler400 = "evalsite.failures.bad_request"

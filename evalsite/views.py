@@ -9,18 +9,18 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
-from annotation.access import admin_page, staff_page, user_of
-from annotation.drafts import has_answers
 from annotation.errors import Refused
-from annotation.grid import changes_html
+from annotation.lib.phrases import counted
 from annotation.models import Round
-from annotation.people import find_person
-from annotation.phrases import counted
-from annotation.progress import progress_of_rounds, round_progress
+from annotation.panel.people import find_person
+from annotation.panel.progress import progress_of_rounds, round_progress
+from annotation.protocol.alignment import changes_html
+from annotation.rounds.drafts import has_answers
 from annotation.views import staffing
+from annotation.views.access import admin_page, staff_page, user_of
 from evalsite.actions import Order, perform
-from generation import explorer
-from generation.status import generation_status, review
+from generation.jobs import explorer
+from generation.jobs.status import generation_status, review
 
 SAMPLE_TASKS = 3
 EXPLORER_WAIT_SECONDS = 3
@@ -59,7 +59,7 @@ def overview(request: HttpRequest, round: Round) -> HttpResponse:
     if round.state == Round.State.GENERATING:
         return render(request, "evalsite/generating.html", {**context, "status": generation_status(round)})
 
-    from analysis.power import detectable_difference
+    from analysis.core.power import detectable_difference
 
     progress = round_progress(round)
     missing = f"{counted(progress.waiting, 'answer is', 'answers are')} still missing. " if progress.waiting else ""
@@ -110,8 +110,8 @@ def _page_with_what_was_typed(request: HttpRequest, round: Round, action: str) -
 
 @staff_page
 def explore(request: HttpRequest, round: Round) -> HttpResponse:
-    from analysis.atlas import one_direction, remarks_on
     from analysis.formats.plain import records
+    from analysis.report.atlas import one_direction, remarks_on
 
     study, asked = round.study, request.GET
     models, methods = [entry["name"] for entry in study.get("models", [])], study.get("methods", [])

@@ -5,10 +5,10 @@ from typing import Any
 
 from django import forms
 
-from annotation.rules import Rules, parse
-from annotation.vocabulary import METHODS, READINGS
+from annotation.protocol.forms.paper import METHODS, READINGS
+from annotation.protocol.rules import Rules, parse
+from annotation.protocol.study import Study
 from generation.inputs.locations import Library
-from generation.inputs.study import Study
 
 MODEL_ROWS = 4
 

@@ -10,17 +10,17 @@ from typing import Any, Self, TextIO
 from django.conf import settings
 from pydantic import ConfigDict, Field, model_validator
 
-from annotation.bulk import insert_rows
-from annotation.drafts import drafting
 from annotation.errors import Refused
-from annotation.locks import writing_in_turns
+from annotation.lib.bulk import insert_rows
+from annotation.lib.locks import writing_in_turns
+from annotation.lib.names import find_clash, name_key, spellings
+from annotation.lib.texts import holds_json_list, json_list_items, open_text
 from annotation.models import Direction, Round, Task
-from annotation.names import find_clash, name_key, spellings
-from annotation.rounds import require_free_name
-from annotation.rules import Name, Rules, Sentences, Settings, parse
-from annotation.texts import holds_json_list, json_list_items, open_text
-from annotation.vocabulary import METHODS, MOST_GROUPS, Grid
-from generation.describing import degenerate_share, describe
+from annotation.protocol.forms.paper import METHODS, MOST_GROUPS, Grid
+from annotation.protocol.rules import Name, Rules, Sentences, Settings, parse
+from annotation.rounds.drafts import drafting
+from annotation.rounds.lifecycle import require_free_name
+from generation.method.describing import degenerate_share, describe
 
 MOST_LINES = 200_000
 MOST_LINE_CHARACTERS = 400_000

@@ -9,17 +9,17 @@ from django.core.files.uploadedfile import TemporaryUploadedFile
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
-from annotation.access import admin_page, user_of
 from annotation.errors import Conflict, Refused
+from annotation.lib.texts import open_text
 from annotation.models import Round
-from annotation.rounds import free_name, own_instruction, require_free_name
-from annotation.rules import MOST_STUDY_CHARACTERS
-from annotation.texts import open_text
-from generation.creating import create_round, site_library
+from annotation.protocol.rules import MOST_STUDY_CHARACTERS
+from annotation.protocol.study import Study, parse_study, stored_study
+from annotation.rounds.lifecycle import free_name, own_instruction, require_free_name
+from annotation.views.access import admin_page, user_of
 from generation.forms import ImportForm, StudyForm
 from generation.importing import import_round
 from generation.inputs.locations import check_inputs
-from generation.inputs.study import Study, parse_study, stored_study
+from generation.jobs.planning import create_round, site_library
 
 
 @admin_page

@@ -11,16 +11,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from annotation import vocabulary
 from annotation.errors import Refused
-from annotation.names import find_clash, name_key, spellings
-from annotation.sheets import MISSING
-from annotation.stopping import STOP_RULES
-from annotation.vocabulary import CATEGORIES, INTERPRETABLE, METHODS, MOST_GROUPS, NO_EFFECT, READINGS
+from annotation.lib.names import find_clash, name_key, spellings
+from annotation.lib.sheets import MISSING
+from annotation.protocol.forms import paper
+from annotation.protocol.forms.paper import CATEGORIES, INTERPRETABLE, METHODS, MOST_GROUPS, NO_EFFECT, READINGS
+from annotation.protocol.stopping import STOP_RULES
 
 REQUIRED = ("model", "method", "direction", "task", "annotator", "verdict", "category")
 OPTIONAL = ("planned_answers", "stop", "reading", "simulated", "round", "closed", "offered_categories")
-VERDICTS = tuple(vocabulary.VERDICTS)
+VERDICTS = tuple(paper.VERDICTS)
 MOST_CATEGORY_NAMES = 100
 
 
@@ -65,9 +65,9 @@ def code_answers(answers: pd.DataFrame, *, check_names: bool = True) -> Ballots:
         columns = {name: _Column.of(answers[name][kept]) for name in columns}
 
     model, models = columns["model"].names(MOST_GROUPS)
-    method, methods = columns["method"].names(MOST_GROUPS, spellings(METHODS), vocabulary.method_order)
+    method, methods = columns["method"].names(MOST_GROUPS, spellings(METHODS), paper.method_order)
     number = columns["direction"].whole_numbers()
-    verdict = columns["verdict"].choices([*VERDICTS, NO_EFFECT], spellings(vocabulary.VERDICTS))
+    verdict = columns["verdict"].choices([*VERDICTS, NO_EFFECT], spellings(paper.VERDICTS))
     answered = (verdict >= 0) & (verdict < len(VERDICTS))
     columns["annotator"].refuse(answered & columns["annotator"].holds(""), "is empty")
     unsigned = columns["annotator"].holds(*MISSING)
@@ -102,7 +102,7 @@ def code_answers(answers: pd.DataFrame, *, check_names: bool = True) -> Ballots:
     if check_names:
         _refuse_slips("model", models)
         _refuse_slips("method", methods)
-        if not set(categories) <= {*offered, vocabulary.CUSTOM}:
+        if not set(categories) <= {*offered, paper.CUSTOM}:
             _refuse_slips("category", categories)
     return Ballots(
         directions,
@@ -252,6 +252,6 @@ def _offered(column: _Column | None) -> list[str]:
 
 
 def category_order(name: str) -> tuple[int, str]:
-    if name == vocabulary.CUSTOM:
+    if name == paper.CUSTOM:
         return len(CATEGORIES) + 1, name
     return (list(CATEGORIES).index(name) if name in CATEGORIES else len(CATEGORIES)), name

@@ -8,10 +8,10 @@ import pandas as pd
 
 from analysis.core.cleaning import OPTIONAL, REQUIRED, require_columns
 from annotation.errors import Refused
-from annotation.names import name_key, spellings
-from annotation.sheets import Header, find_header, unguarded
-from annotation.texts import open_text
-from annotation.vocabulary import VERDICTS
+from annotation.lib.names import name_key, spellings
+from annotation.lib.sheets import Header, find_header, unguarded
+from annotation.lib.texts import open_text
+from annotation.protocol.forms.paper import VERDICTS
 
 MOST_BYTES = 2_000_000_000
 # Room for cells past the header: empty ones, or the rest of a comment whose commas nobody quoted.

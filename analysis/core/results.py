@@ -10,14 +10,14 @@ import pandas as pd
 
 from analysis.core.agreement import measure_agreement
 from analysis.core.cleaning import VERDICTS, Ballots, category_order, code_answers
+from analysis.core.inference import fisher_exact, holm, wilson_interval
 from analysis.core.vote import PARTIAL, YES, count_votes, majority_verdicts, plurality_shares
-from analysis.inference import fisher_exact, holm, wilson_interval
-from annotation import vocabulary
 from annotation.errors import Refused
-from annotation.stopping import is_decided
-from annotation.vocabulary import CATEGORY_HINTS, CUSTOM, INTERPRETABLE, NO_EFFECT
+from annotation.protocol.forms import paper
+from annotation.protocol.forms.paper import CATEGORY_HINTS, CUSTOM, INTERPRETABLE, NO_EFFECT
+from annotation.protocol.stopping import is_decided
 
-OUTCOMES = tuple(vocabulary.OUTCOMES)
+OUTCOMES = tuple(paper.OUTCOMES)
 CELL = ["method", "model"]
 
 

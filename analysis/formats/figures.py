@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 
 from analysis.core import Results
 from analysis.formats.layout import COUNTED
-from annotation.vocabulary import OUTCOMES, method_label
+from annotation.protocol.forms.paper import OUTCOMES, method_label
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#D55E00", "#56B4E9", "#000000")

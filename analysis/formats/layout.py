@@ -9,7 +9,7 @@ import pandas as pd
 from analysis.core import Results
 from analysis.formats import statements
 from analysis.formats.statements import p_value
-from annotation.vocabulary import INTERPRETABLE, OUTCOMES, category_label, method_label
+from annotation.protocol.forms.paper import INTERPRETABLE, OUTCOMES, category_label, method_label
 
 NOTHING = "\u2013"
 COUNTED = {True: "Yes alone", False: "Yes or Partially"}  # by whether the reading is yes_only

@@ -9,7 +9,7 @@ import pandas as pd
 from analysis.core import Results
 from analysis.formats import statements
 from analysis.formats.layout import all_tables
-from annotation.sheets import csv_chunks
+from annotation.lib.sheets import csv_chunks
 
 PAPER_TABLES = (
     "table1",

@@ -4,9 +4,9 @@ from typing import Any
 
 import pandas as pd
 
-from analysis.inference import SIGNIFICANCE
-from annotation.phrases import counted
-from annotation.vocabulary import method_label
+from analysis.core.inference import SIGNIFICANCE
+from annotation.lib.phrases import counted
+from annotation.protocol.forms.paper import method_label
 
 MOST_NAMED_PAIRS = 6
 NO_CONCLUSION = "The round still lacks answers, so no conclusion is drawn until it is complete or closed."

@@ -10,11 +10,11 @@ from rest_framework.negotiation import BaseContentNegotiation
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from annotation.answering import AnswerChanged
+from annotation.answers.queue import find_annotator
+from annotation.answers.submitting import AnswerChanged
 from annotation.errors import STORAGE_FAILED, Invalid, Refused
 from annotation.links import TOKEN, find_holder
 from annotation.models import User
-from annotation.queue import find_annotator
 
 logger = logging.getLogger(__name__)
 

@@ -7,11 +7,11 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from annotation import vocabulary
-from annotation.answering import AnswerChanged, give_consent, standing_of, submit_answer
+from annotation.answers.submitting import AnswerChanged, give_consent, standing_of, submit_answer
 from annotation.api.access import AnnotatorToken, body_of
 from annotation.errors import Invalid
 from annotation.models import Annotator, Task
+from annotation.protocol.forms import paper
 
 
 class AnnotatorView(APIView):
@@ -38,7 +38,7 @@ class Answers(AnnotatorView):
             raise Invalid({"task": "Give the task's id, as text."})
         if replaces is not None and (type(replaces) is not int or replaces < 0):
             raise Invalid({"revision": "The revision must be a whole number."})
-        judgement = vocabulary.read_judgement(sent, annotator.round.category_names)
+        judgement = paper.read_judgement(sent, annotator.round.category_names)
         try:
             revision = submit_answer(annotator=annotator, key=key, judgement=judgement, replaces=replaces)
         except AnswerChanged as change:

@@ -7,15 +7,15 @@ from django import template
 from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
 
-from annotation import vocabulary
-from annotation.grid import versions_html
+from annotation.protocol.alignment import versions_html
+from annotation.protocol.forms import paper
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
 
 register = template.Library()
-LABELS = vocabulary.OUTCOMES | vocabulary.REASONS
-register.filter(vocabulary.method_label)
+LABELS = paper.OUTCOMES | paper.REASONS
+register.filter(paper.method_label)
 
 
 @register.simple_tag(takes_context=True)
@@ -40,7 +40,7 @@ def label(name: str) -> str:
 @register.filter
 def category_label(name: str) -> str:
     """Of one category, or of several that are tied."""
-    return " / ".join(map(vocabulary.category_label, name.split(" / ")))
+    return " / ".join(map(paper.category_label, name.split(" / ")))
 
 
 @register.filter
@@ -50,7 +50,7 @@ def duration(seconds: float) -> str:
 
 @register.filter
 def reading_label(name: str) -> str:
-    return vocabulary.READINGS[name]
+    return paper.READINGS[name]
 
 
 @register.filter
@@ -71,9 +71,7 @@ def _markdown() -> "MarkdownIt":
 
     def fence(renderer: RendererHTML, tokens: Any, index: int, options: Any, env: Any) -> str:
         sentences = [block.strip().splitlines() for block in tokens[index].content.split("\n\n")]
-        if tokens[index].info.strip() == "versions" and all(
-            len(lines) == len(vocabulary.LEVELS) for lines in sentences
-        ):
+        if tokens[index].info.strip() == "versions" and all(len(lines) == len(paper.LEVELS) for lines in sentences):
             return grid(sentences, env["mark_changes"])
         return RendererHTML.fence(renderer, tokens, index, options, env)
 

@@ -5,11 +5,11 @@ from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 from django.urls import reverse_lazy
 
-from annotation.access import admin_page, staff_page, user_of
 from annotation.accounts import add_user, change_role, demo_admin, disable_user, password_link, replace_token
 from annotation.errors import Refused
 from annotation.links import TOKEN, secret_of
 from annotation.models import User
+from annotation.views.access import admin_page, staff_page, user_of
 from annotation.views.notices import notice
 
 PASSWORD_BACKEND = "django.contrib.auth.backends.ModelBackend"

@@ -11,10 +11,10 @@ from django.shortcuts import redirect
 from django.urls import reverse
 from django.views.decorators.http import require_safe
 
-from annotation.crowd import claim_seat
+from annotation.answers.queue import find_annotator
 from annotation.links import LINK, find_holder, secret_of
 from annotation.models import Annotator, Round
-from annotation.queue import find_annotator
+from annotation.panel.crowd import claim_seat
 from annotation.views.notices import notice
 
 COOKIE = "annotator"

@@ -13,10 +13,10 @@ from django.template.loader import render_to_string
 from django.urls import reverse
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
-from annotation import vocabulary
-from annotation.answering import AnswerChanged, NotYours, give_consent, standing_of, submit_answer, why_fixed
+from annotation.answers.submitting import AnswerChanged, NotYours, give_consent, standing_of, submit_answer, why_fixed
 from annotation.errors import Conflict, Invalid
 from annotation.models import Annotator, Answer, Task
+from annotation.protocol.forms import paper
 from annotation.views.joining import annotator_page
 from annotation.views.notices import wants_fragment
 
@@ -39,12 +39,12 @@ def task(request: HttpRequest, annotator: Annotator, key: str) -> HttpResponse:
     revision = sent.get("revision", "")
     replaces = int(revision) if revision.isascii() and revision.isdigit() and len(revision) < 9 else None
     try:
-        judgement = vocabulary.read_judgement(sent, round.category_names)
+        judgement = paper.read_judgement(sent, round.category_names)
         submit_answer(annotator=annotator, key=key, judgement=judgement, replaces=replaces)
     except NotYours as error:
         return _next_page(request, annotator, problem=str(error), status=error.status)
     except AnswerChanged as error:
-        saved = vocabulary.VERDICTS[error.answer.verdict]
+        saved = paper.VERDICTS[error.answer.verdict]
         problem = f"You have already answered this task differently ({saved}), perhaps in another tab. "
         problem += "Send again to replace that."
         return _refused_page(
@@ -155,9 +155,9 @@ def _task_page(
 
 def _fields(categories: tuple[tuple[str, str], ...], values: Mapping[str, Any]) -> str:
     options = {
-        "verdict": [(name, "") for name in vocabulary.VERDICTS],
-        "category": [*categories, (vocabulary.CUSTOM, "")],
-        "reason": [(name, "") for name in vocabulary.REASONS],
+        "verdict": [(name, "") for name in paper.VERDICTS],
+        "category": [*categories, (paper.CUSTOM, "")],
+        "reason": [(name, "") for name in paper.REASONS],
     }
     choices = {
         field: [
@@ -165,9 +165,7 @@ def _fields(categories: tuple[tuple[str, str], ...], values: Mapping[str, Any]) 
         ]
         for field, named in options.items()
     }
-    return render_to_string(
-        "annotation/judge/fields.html", {"choices": choices, "values": values, "limits": vocabulary}
-    )
+    return render_to_string("annotation/judge/fields.html", {"choices": choices, "values": values, "limits": paper})
 
 
 @lru_cache(maxsize=32)

@@ -9,19 +9,19 @@ from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.http import content_disposition_header
 
-from annotation.access import admin_page, user_of
-from annotation.bulk import snapshot
 from annotation.errors import Conflict, Refused
+from annotation.lib.bulk import snapshot
+from annotation.lib.phrases import counted
+from annotation.lib.sheets import csv_chunks
 from annotation.links import crowd_link, invited, links_are_local, personal_link
-from annotation.mailing import LOCAL_LINKS, has_been_emailed
 from annotation.models import Annotator, Round
-from annotation.people import is_unnamed, name_panel
-from annotation.phrases import counted
-from annotation.progress import panel_progress, person_progress, round_progress
-from annotation.rounds import edit_wording, require_real
-from annotation.rules import Wording, parse
-from annotation.sheets import csv_chunks
-from annotation.vocabulary import category_label
+from annotation.panel.mailing import LOCAL_LINKS, has_been_emailed
+from annotation.panel.people import is_unnamed, name_panel
+from annotation.panel.progress import panel_progress, person_progress, round_progress
+from annotation.protocol.forms.paper import category_label
+from annotation.protocol.rules import Wording, parse
+from annotation.rounds.lifecycle import edit_wording, require_real
+from annotation.views.access import admin_page, user_of
 
 
 @admin_page

@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import Any
 
 from annotation.errors import Refused
-from annotation.names import name_key
-from annotation.sheets import MOST_HEADER_CHARACTERS, SEPARATORS, Header, find_header
-from annotation.texts import holds_json_list, json_list_items, not_text, open_text
+from annotation.lib.names import name_key
+from annotation.lib.sheets import MOST_HEADER_CHARACTERS, SEPARATORS, Header, find_header
+from annotation.lib.texts import holds_json_list, json_list_items, not_text, open_text
 
 MOST_CHARACTERS = 1000
 MOST_JSON_LIST_BYTES = 500_000_000

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from annotation.errors import Refused
+from annotation.protocol.study import ModelEntry, Study
 from generation.inputs import corpus_files, hub
 from generation.inputs.checkpoints import CONFIG, Checkpoint, find_checkpoint, starter_models
 from generation.inputs.corpora import Corpus, count_distinct, find_corpus
-from generation.inputs.study import ModelEntry, Study
 
 VECTOR_ENDINGS = (".npy", ".safetensors")
 

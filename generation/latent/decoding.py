@@ -6,9 +6,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from generation.latent.matmul import FrozenLinear
 from generation.latent.network import Attend, Network
-from generation.latent.sampling import group_shape, sample_nucleus
+from generation.method.matmul import FrozenLinear
+from generation.method.sampling import group_shape, sample_nucleus
 
 # A batch shrinks by this many rows at a time, since oneDNN compiles and keeps a kernel for each size that it meets.
 ROW_STEP = 8

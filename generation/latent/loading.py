@@ -8,7 +8,7 @@ from typing import Any
 from safetensors.torch import save
 
 from annotation.errors import Refused
-from annotation.files import replacing
+from annotation.lib.files import replacing
 from generation.inputs import checkpoints
 from generation.inputs.checkpoints import Checkpoint, find_checkpoint
 from generation.latent import optimus

@@ -11,10 +11,10 @@ from torch import Tensor
 
 from annotation.errors import Refused
 from generation.latent.decoding import decode_batch, output_layer
-from generation.latent.matmul import PRECISIONS, default_precision, freeze_linears
 from generation.latent.network import Network
-from generation.latent.sampling import stream_keys
 from generation.latent.text import Tokenizers, batches_of_equal_length
+from generation.method.matmul import PRECISIONS, default_precision, freeze_linears
+from generation.method.sampling import stream_keys
 
 DEFAULT_MAX_TOKENS = 64
 CPU_CACHE_BYTES = 1_000_000_000

@@ -23,20 +23,20 @@ from analysis.core import analyse, read_answers
 from analysis.exports import Export
 from analysis.formats.latex import latex_text
 from analysis.formats.plain import as_json
-from annotation import exclusion, people
 from annotation.accounts import add_user
-from annotation.answering import give_consent
-from annotation.crowd import claim_seat
+from annotation.answers.submitting import give_consent
 from annotation.errors import Refused
+from annotation.lib.sheets import csv_chunks, unguarded
 from annotation.models import Answer
-from annotation.opening import open_round
-from annotation.rounds import edit_wording, move_round
-from annotation.rules import Wording
-from annotation.sheets import csv_chunks, unguarded
-from annotation.simulation import simulate
-from annotation.vocabulary import CATEGORY_HINTS, Judgement
+from annotation.panel import exclusion, people
+from annotation.panel.crowd import claim_seat
+from annotation.protocol.forms.paper import CATEGORY_HINTS, Judgement
+from annotation.protocol.rules import Wording
+from annotation.protocol.study import Study
+from annotation.rounds.lifecycle import edit_wording, move_round
+from annotation.rounds.opening import open_round
+from annotation.rounds.simulation import simulate
 from generation.inputs.checkpoints import STARTER
-from generation.inputs.study import Study
 from tests.support.rounds import (
     answer_all,
     answer_next,
@@ -363,7 +363,7 @@ def test_rows_are_in_the_same_order_on_every_database():
 
 
 def test_the_report_file_leaves_out_tasks_by_their_size(monkeypatch):
-    monkeypatch.setattr("analysis.report_file.MOST_TASK_CHARACTERS", 20_000)
+    monkeypatch.setattr("analysis.report.file.MOST_TASK_CHARACTERS", 20_000)
     short, long = (
         [line | {"sentences": [[text] * 5] * 5} for line in task_lines()] for text in ("otter", "otter " * 20)
     )
@@ -372,5 +372,5 @@ def test_the_report_file_leaves_out_tasks_by_their_size(monkeypatch):
 
 
 def test_the_report_page_cuts_a_long_table_short(round, admin, monkeypatch):
-    monkeypatch.setattr("analysis.report.MOST_ROWS", 4)
+    monkeypatch.setattr("analysis.report.page.MOST_ROWS", 4)
     assert "2 more rows are in tables.md" in words_of(admin.get("/rounds/trial/report/"))

@@ -4,10 +4,10 @@ from playwright.sync_api import expect
 
 from annotation.accounts import add_user, demo_admin_link, password_link
 from annotation.models import Round
-from annotation.opening import open_round
-from generation import explorer
+from annotation.rounds.opening import open_round
+from generation.jobs import explorer
+from generation.jobs.worker import run_waiting_jobs
 from generation.models import Worker
-from generation.tasks import run_waiting_jobs
 from tests.support.rounds import YES, answer_all, answer_next, assert_dealing_rules_hold, generated_round, person
 from tests.support.tasks import task_lines, write_lines
 

@@ -1,10 +1,10 @@
 import pytest
 from playwright.sync_api import expect
 
-from annotation.answering import standing_of
+from annotation.answers.submitting import standing_of
 from annotation.links import personal_link
 from annotation.models import Answer
-from annotation.vocabulary import Judgement
+from annotation.protocol.forms.paper import Judgement
 from tests.support.rounds import opened_round, person
 from tests.support.tasks import task_lines
 

@@ -12,7 +12,7 @@ from django.test.utils import CaptureQueriesContext
 from annotation.accounts import add_user, demo_admin_link, disable_user, password_link
 from annotation.links import LINK, TOKEN, secret_of
 from annotation.models import Round, User
-from annotation.opening import open_round
+from annotation.rounds.opening import open_round
 from evalsite.logs import WithoutSecrets
 from evalsite.urls import urlpatterns
 from tests.support.rounds import (

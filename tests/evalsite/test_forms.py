@@ -7,11 +7,11 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
 
-from annotation import panel, people
 from annotation.models import Round, Submission
-from annotation.rounds import move_round
-from generation.creating import cancel_generation, create_round
-from generation.inputs.study import Study
+from annotation.panel import people, seats
+from annotation.protocol.study import Study
+from annotation.rounds.lifecycle import move_round
+from generation.jobs.planning import cancel_generation, create_round
 from tests.support.rounds import SMALL_STUDY, answer_next, form_of, opened_round, person, ready_round, words_of
 from tests.support.tasks import task_lines
 
@@ -28,10 +28,10 @@ def send_twice(client, page, button, **typed):
 def test_a_nameless_newcomer_sent_twice_takes_one_seat(admin):
     round = opened_round()
     for number in (1, 2):
-        panel.release(person(round, number), **BY)
+        seats.release(person(round, number), **BY)
     page = send_twice(admin, "/rounds/trial/panel/", "Add a newcomer")
     assert "Sent twice, and done once. annotator-06 has the free seat" in words_of(page)
-    assert panel.free_seats(round).count() == 1
+    assert seats.free_seats(round).count() == 1
     assert person(round, 6).key not in str(Submission.objects.get().messages)
 
 
@@ -76,7 +76,7 @@ def test_the_same_study_started_from_two_tabs_leads_to_its_round(admin):
     ],
 )
 def test_a_refusal_keeps_what_was_typed(admin, action, typed):
-    panel.release(person(opened_round()), **BY)
+    seats.release(person(opened_round()), **BY)
     page = admin.post(f"/rounds/trial/actions/{action}/", typed)
     assert page.status_code == 400
     assert all(f'value="{value}"' in page.text for value in typed.values())

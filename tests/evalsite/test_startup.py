@@ -96,9 +96,9 @@ def test_a_worker_ends_with_a_failure_after_a_cuda_error(site):
     site.run("create_round", site.study_file(SMALL_STUDY))
     launcher = site.folder / "launch.py"
     launcher.write_text(
-        "import django; django.setup(); import generation.steps\n"
+        "import django; django.setup(); import generation.jobs.steps\n"
         "def fail(*_): raise RuntimeError('CUDA error: an illegal memory access')\n"
-        "generation.steps.run_job = fail\n"
+        "generation.jobs.steps.run_job = fail\n"
         "from evalsite.cli import main; main()"
     )
     site.env["DJANGO_SETTINGS_MODULE"] = "evalsite.settings"
@@ -107,7 +107,7 @@ def test_a_worker_ends_with_a_failure_after_a_cuda_error(site):
 
 
 def test_the_draft_of_a_killed_writer_goes_with_the_next_file(on_sqlite):
-    script = "import os, pathlib; from annotation.files import replacing\n"
+    script = "import os, pathlib; from annotation.lib.files import replacing\n"
     script += "with replacing(pathlib.Path('backups/first.zip')) as draft: draft.touch(); os.kill(os.getpid(), 9)"
     assert subprocess.run([sys.executable, "-c", script], cwd=on_sqlite.folder).returncode == -signal.SIGKILL
     on_sqlite.run("backup", "backups/second.zip")
@@ -148,7 +148,7 @@ def test_a_killed_import_shows_nothing_and_is_cleared_away(on_sqlite):
         site,
         "import os, time\n"
         "if os.environ.get('DIE'):\n"
-        "    import annotation.locks as locks; locks.TURN_SECONDS = 0; sleep = time.sleep\n"
+        "    import annotation.lib.locks as locks; locks.TURN_SECONDS = 0; sleep = time.sleep\n"
         "    time.sleep = lambda pause: os.kill(os.getpid(), 9) if pause == locks.PAUSE_SECONDS else sleep(pause)",
     )
     site.env["DIE"] = "1"
@@ -163,7 +163,7 @@ def test_a_killed_import_shows_nothing_and_is_cleared_away(on_sqlite):
 
 
 def settings_with(site, names, **variables):
-    script = f"from evalsite import celery, settings as s; print({names})"
+    script = f"from evalsite.running import celery; from evalsite import settings as s; print({names})"
     env = site.env | variables | {"DJANGO_SETTINGS_MODULE": "evalsite.settings"}
     return subprocess.run([sys.executable, "-c", script], env=env, capture_output=True, text=True).stdout.strip()
 

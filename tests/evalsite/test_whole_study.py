@@ -85,7 +85,7 @@ def test_the_demo_carries_on_after_ctrl_c_and_leaves_no_process(site):
     """On a small study under the starter's name. CI runs the whole one, from a wheel."""
     launcher = site.folder / "launch.py"
     launcher.write_text(
-        "import django; django.setup(); import generation.creating as creating\n"
+        "import django; django.setup(); import generation.jobs.planning as creating\n"
         f"creating.read_study_file = lambda _: (creating.Study(**{SMALL_STUDY | {'name': 'starter'}}), None)\n"
         "from evalsite.cli import main; main()"
     )
@@ -125,7 +125,8 @@ def test_a_failing_command_gives_one_message_and_no_traceback(site):
 
 
 def test_the_site_never_imports_torch_nor_numpy_until_a_report(site):
-    script = "import sys, evalsite.wsgi, generation.tasks; sys.exit(sorted({'torch', 'numpy'} & set(sys.modules)) or 0)"
+    script = "import sys, evalsite.wsgi, generation.jobs.worker\n"
+    script += "sys.exit(sorted({'torch', 'numpy'} & set(sys.modules)) or 0)"
     done = run([sys.executable, "-c", script], env=site.env, capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
 

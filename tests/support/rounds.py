@@ -12,17 +12,17 @@ from django.test import Client
 
 from analysis.exports import Export
 from annotation.accounts import add_user
-from annotation.answering import standing_of, submit_answer
+from annotation.answers.submitting import standing_of, submit_answer
 from annotation.links import LINK, TOKEN, secret_of
 from annotation.models import Annotator, Answer, Assignment
-from annotation.opening import open_round
-from annotation.rounds import find_round
-from annotation.rules import Rules
-from annotation.vocabulary import Judgement
-from generation.creating import create_round
+from annotation.protocol.forms.paper import Judgement
+from annotation.protocol.rules import Rules
+from annotation.protocol.study import Study
+from annotation.rounds.lifecycle import find_round
+from annotation.rounds.opening import open_round
 from generation.importing import import_round
-from generation.inputs.study import Study
-from generation.tasks import run_waiting_jobs
+from generation.jobs.planning import create_round
+from generation.jobs.worker import run_waiting_jobs
 from tests.support.tasks import task_lines, write_lines
 
 YES = Judgement("yes", "insert_word")

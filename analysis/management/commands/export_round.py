@@ -3,7 +3,7 @@ from pathlib import Path
 from typing import Any
 
 from annotation.management import base
-from annotation.rounds import find_round
+from annotation.rounds.lifecycle import find_round
 
 
 class Command(base.Command):

@@ -4,7 +4,7 @@ from typing import Any
 
 from annotation.errors import Refused
 from annotation.management import base
-from annotation.rounds import find_round
+from annotation.rounds.lifecycle import find_round
 from annotation.startup import prepare_database
 
 FORMATS = ("text", "json", "csv", "markdown", "latex")

@@ -4,8 +4,8 @@ from typing import Any
 
 from annotation.links import invitations
 from annotation.management import base
-from annotation.opening import open_round
-from annotation.rounds import find_round, require_real
+from annotation.rounds.lifecycle import find_round, require_real
+from annotation.rounds.opening import open_round
 
 
 class Command(base.Command):

@@ -2,8 +2,8 @@ from argparse import ArgumentParser
 from typing import Any
 
 from annotation.management import base
-from annotation.rounds import find_round
-from annotation.simulation import simulate
+from annotation.rounds.lifecycle import find_round
+from annotation.rounds.simulation import simulate
 
 
 class Command(base.Command):

@@ -2,9 +2,9 @@ from argparse import ArgumentParser
 from typing import Any
 
 from annotation.management import base
-from evalsite.processes import Supervisor
-from evalsite.waiting import wait_for_generation
-from generation.creating import create_round, read_study_file
+from evalsite.running.processes import Supervisor
+from evalsite.running.waiting import wait_for_generation
+from generation.jobs.planning import create_round, read_study_file
 
 
 class Command(base.Command):

@@ -4,11 +4,11 @@ from typing import Any
 from annotation.accounts import demo_admin_link
 from annotation.links import invitations
 from annotation.management import base
-from annotation.opening import open_round
-from annotation.simulation import simulate
-from evalsite.processes import Supervisor
-from evalsite.waiting import wait_for_generation
-from generation.creating import create_round, read_study_file
+from annotation.rounds.opening import open_round
+from annotation.rounds.simulation import simulate
+from evalsite.running.processes import Supervisor
+from evalsite.running.waiting import wait_for_generation
+from generation.jobs.planning import create_round, read_study_file
 
 
 class Command(base.Command):

@@ -3,9 +3,9 @@ from argparse import ArgumentParser
 from typing import Any
 
 from annotation.management import base
-from annotation.rounds import find_round
+from annotation.rounds.lifecycle import find_round
 from evalsite.actions import ACTIONS, Order, perform
-from evalsite.summaries import panel_summary, round_summary
+from evalsite.api.summaries import panel_summary, round_summary
 
 
 class Command(base.Command):

@@ -2,7 +2,7 @@ from argparse import ArgumentParser
 from typing import Any
 
 from annotation.management import base
-from evalsite.processes import Supervisor
+from evalsite.running.processes import Supervisor
 
 
 class Command(base.Command):

@@ -3,7 +3,7 @@ from argparse import SUPPRESS, ArgumentParser
 from typing import Any
 
 from annotation.management import base
-from evalsite.lifeline import stop_with_parent
+from evalsite.running.lifeline import stop_with_parent
 
 
 class Command(base.Command):
@@ -18,9 +18,9 @@ class Command(base.Command):
         if supervised:
             stop_with_parent()
 
-        from evalsite.celery import app
+        from evalsite.running.celery import app
+        from generation.jobs.worker import shift
         from generation.latent.vae import choose_device
-        from generation.tasks import shift
 
         shift.device = str(choose_device(device))
         if not supervised:

@@ -13,17 +13,17 @@ import torch
 from torch.nn import Linear
 
 from annotation.errors import Refused
-from annotation.files import replacing
+from annotation.lib.files import replacing
 from generation.inputs.checkpoints import CONFIG
 from generation.inputs.recipe import Recipe
 from generation.latent.loading import write_checkpoint
-from generation.latent.matmul import default_precision
 from generation.latent.network import Network
 from generation.latent.text import Tokenizers
 from generation.latent.training.muon import Muon
 from generation.latent.training.objective import Examples, loss_terms
 from generation.latent.training.starting import starting_point
 from generation.latent.vae import Vae, choose_device, count_reconstructed
+from generation.method.matmul import default_precision
 
 STATE = "training-state.pt"
 SAVE_SECONDS = 120

@@ -2,8 +2,8 @@ from argparse import ArgumentParser
 from typing import Any
 
 from annotation.management import base
-from annotation.rounds import find_round
-from generation import explorer
+from annotation.rounds.lifecycle import find_round
+from generation.jobs import explorer
 
 
 class Command(base.Command):
@@ -19,7 +19,7 @@ class Command(base.Command):
     def handle(self, round: str, model: str, method: str, direction: int, sentence: str, **_: Any) -> None:
         found = explorer.find_direction(find_round(round), model, method, direction)
 
-        from generation.steps import explore_direction  # imports torch
+        from generation.jobs.steps import explore_direction  # imports torch
 
         for stop, version in zip(explorer.STOPS, explore_direction(found, sentence, None), strict=True):
             self.stdout.write(f"{stop:+.1f}  {version}")

@@ -2,10 +2,10 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
+from annotation.lib.texts import open_text
 from annotation.management import base
-from annotation.rules import MOST_STUDY_CHARACTERS, Rules, parse, parse_toml
-from annotation.stopping import STOP_RULES
-from annotation.texts import open_text
+from annotation.protocol.rules import MOST_STUDY_CHARACTERS, Rules, parse, parse_toml
+from annotation.protocol.stopping import STOP_RULES
 from generation.importing import import_round
 
 

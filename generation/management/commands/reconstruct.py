@@ -3,8 +3,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from annotation.lib.texts import not_text, open_text
 from annotation.management import base
-from annotation.texts import not_text, open_text
 
 CHUNK_LINES = 5000
 

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from annotation.errors import Refused
+from annotation.lib.phrases import counted
 from annotation.management import base
-from annotation.phrases import counted
 from generation.inputs.corpora import Corpus, draw, find_corpus
 from generation.inputs.corpus_files import Column
 from generation.inputs.recipe import POOR_RECONSTRUCTION, Recipe

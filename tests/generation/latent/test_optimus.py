@@ -10,7 +10,7 @@ from annotation.errors import Refused
 from generation.inputs.checkpoints import find_checkpoint
 from generation.latent import Vae, load
 from generation.latent.loading import read_checkpoint, write_checkpoint
-from generation.latent.sampling import group_shape, sample_nucleus, stream_keys
+from generation.method.sampling import group_shape, sample_nucleus, stream_keys
 
 
 @pytest.fixture(scope="module")

@@ -10,8 +10,8 @@ import torch
 from annotation.errors import Refused
 from generation.inputs.checkpoints import STARTER, find_checkpoint, starter_models
 from generation.latent import explore, load
-from generation.latent.matmul import FrozenLinear
 from generation.latent.vae import choose_device, count_reconstructed
+from generation.method.matmul import FrozenLinear
 
 SENTENCES = ["A man runs.", "Two dogs are playing in the snow.", "A woman in a red coat is sitting on a bench."]
 
@@ -116,7 +116,7 @@ def test_the_gpu_is_chosen_and_agrees_with_the_cpu(captions):
 
 
 def test_the_package_runs_without_django():
-    script = "import sys, generation.latent.training.run, generation.latent.shifting; sys.exit('django' in sys.modules)"
+    script = "import sys, generation.latent.training.run, generation.method.shifting; sys.exit('django' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
 
 

@@ -1,0 +1,152 @@
+"""The report of a round, for the page and for the file that stands alone."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from heapq import nlargest
+from html import escape
+from itertools import starmap
+from typing import Any
+
+from django.db.models import Case, Q, When
+from django.urls import reverse
+from django.utils.http import urlencode
+from django.utils.safestring import SafeString, mark_safe
+
+from analysis.core import Results
+from analysis.formats import statements
+from analysis.formats.layout import Cell, Table, paper_tables, statistics_tables
+from analysis.rows import set_aside_counts
+from annotation.models import Answer, Round, Task
+from annotation.panel.people import redactor_of
+
+FIGURES = {
+    "table1": "Table 1, with Wilson's 95% intervals",
+    "verdicts": "The share of each verdict",
+    "variance": "Cumulative variance explained by the principal components",
+}
+GALLERY_DIRECTIONS = 2
+GALLERY_SENTENCES = 2
+MOST_LISTED = 100
+MOST_ROWS = 300
+
+
+@dataclass(frozen=True)
+class Links:
+    """Where the report points: to other pages, or to places in the same file."""
+
+    cell: Callable[[dict[str, Any]], str] | None
+    direction: Callable[[int], str]
+    figure: Callable[[str], str]
+
+
+def figure_names(round: Round) -> list[str]:
+    return [name for name in FIGURES if name != "variance" or round.provenance.get("models")]
+
+
+def draw_figure(round: Round, results: Callable[[], Results], name: str, kind: str) -> bytes:
+    from analysis.formats import figures  # matplotlib is slow to import
+
+    if name == "variance":
+        curves = {model: facts["cumulative_variance"] for model, facts in sorted(round.provenance["models"].items())}
+        return figures.variance_figure(curves, round.simulated, kind)
+    return (figures.table1_figure if name == "table1" else figures.verdicts_figure)(results(), kind)
+
+
+def page_links(round: Round) -> Links:
+    atlas = reverse("directions", args=[round.name])
+    return Links(
+        cell=lambda selects: f"{atlas}?{urlencode(selects, doseq=True)}",
+        direction=lambda pk: f"{atlas}{pk}/",
+        figure=lambda name: reverse("export", args=[round.name, f"figure-{name}.svg"]) + "?inline",
+    )
+
+
+def report_context(round: Round, results: Results, links: Links) -> dict[str, Any]:
+    def linked(table: Table) -> dict[str, Any]:
+        shown = replace(table, rows=table.rows[:MOST_ROWS])
+        return {"table": table, "rows": _table_body(shown, links), "rows_left_out": len(table.rows) - len(shown.rows)}
+
+    return {
+        "round": round,
+        "warnings": statements.warnings(results.status),
+        "summary": statements.summary(results.status),
+        "reading": results.ballots.reading,
+        "conclusions": statements.conclusions(
+            results.comparisons_yes_only if results.yes_only_leads else results.comparisons, results.status
+        ),
+        "tables": [linked(table) for table in paper_tables(results)],
+        "statistics": [linked(table) for table in statistics_tables(results)],
+        "figures": [(name, FIGURES[name], links.figure(name)) for name in figure_names(round)],
+        "gallery": _gallery(round, results, links),
+        "set_aside": set_aside_counts(round),
+        "provisional": results.status["provisional"],
+        "cells_link": bool(links.cell),
+        "most_listed": MOST_LISTED,
+        **_remarks(round, links),
+    }
+
+
+def _table_body(table: Table, links: Links) -> SafeString:
+    """Written here, since a template takes several times longer over a report's hundreds of cells."""
+
+    def html(place: int, cell: Cell) -> str:
+        if place < table.label_columns:
+            return f"<td>{escape(cell.text)}</td>"
+        text = (
+            f'<a href="{escape(links.cell(cell.selects))}">{escape(cell.text)}</a>'
+            if cell.selects and links.cell
+            else escape(cell.text)
+        )
+        return f'<td class="figure">{text} <small>{escape(cell.detail)}</small></td>'
+
+    return mark_safe("".join(f"<tr>{''.join(starmap(html, enumerate(row)))}</tr>" for row in table.rows))
+
+
+def _remarks(round: Round, links: Links) -> dict[str, Any]:
+    """In one pass over the answers, since each takes a tenth of a large report's time."""
+    answers = Answer.objects.counted().of_round(round)
+    redact = redactor_of(round)
+    said = answers.exclude(reason="", custom_category="", comment="")
+    rows = list(said.values_list("reason", "custom_category", Case(When(~Q(comment=""), then="pk"))))
+
+    def commonest(texts: Iterable[str]) -> list[tuple[str, int]]:
+        return sorted(Counter(filter(None, texts)).items(), key=lambda row: (-row[1], row[0]))[:MOST_LISTED]
+
+    latest = Answer.objects.filter(pk__in=nlargest(MOST_LISTED, (pk for _, _, pk in rows if pk))).order_by("-pk")
+    fields = ("task__direction", "task__direction__model", "task__direction__method", "task__direction__number")
+    return {
+        "reasons": commonest(reason for reason, _, _ in rows),
+        "own_categories": commonest(redact(own).lower() for _, own, _ in rows),
+        "comments": [
+            (links.direction(pk), *rest, redact(comment))
+            for pk, *rest, comment in latest.values_list(*fields, "verdict", "comment")
+        ],
+    }
+
+
+def _gallery(round: Round, results: Results, links: Links) -> list[tuple[str, list[dict[Any, Any]]]]:
+    """In each category, the interpretable directions with the largest share of Yes, then of Partially."""
+    table = results.directions
+    table = table.assign(clear=table["yes"] / table["answers"], seen=table["partial"] / table["answers"])
+    if results.status["provisional"]:
+        table = table[table["finished"]]
+    best = table[table["verdict"].isin(results.interpretable)].sort_values(
+        ["clear", "seen", "answers"], ascending=False, kind="stable"
+    )
+    gallery = []
+    for place, category in enumerate(results.categories):
+        chosen = best[results.category_shares[best.index, place] > 0].head(GALLERY_DIRECTIONS)
+        best = best.drop(chosen.index)  # one whose categories are tied stands under the first that has room
+        rows = chosen.to_dict("records")
+        for row in rows:
+            where = {
+                "direction__model": row["model"],
+                "direction__method": row["method"],
+                "direction__number": row["direction"],
+            }
+            task = Task.objects.filter(direction__round=round, **where).order_by("number")[0]
+            row |= {"sentences": task.sentences[:GALLERY_SENTENCES], "link": links.direction(task.direction_id or 0)}
+        if rows:
+            gallery.append((category, rows))
+    return gallery

@@ -1,0 +1,1 @@
+"""An annotator's queue, and the storing of their answers."""

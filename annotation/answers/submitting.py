@@ -1,0 +1,152 @@
+"""An annotator's next task, and the storing of answers. The pages and the API both call these."""
+
+from dataclasses import asdict, dataclass
+from datetime import datetime
+
+from django.utils import timezone
+
+from annotation.answers import queue
+from annotation.answers.skipping import apply_stop_rule, lock_direction
+from annotation.errors import Conflict, Refused
+from annotation.lib.locks import writing
+from annotation.models import Annotator, Answer, Round, Task
+from annotation.protocol.forms.paper import JUDGEMENT_FIELDS, Judgement
+
+MOST_REVISIONS = 100
+
+
+class NotYours(Refused):
+    def __init__(self) -> None:
+        super().__init__("This task is not in your queue. It may have been handed to someone else.")
+
+
+class AnswerChanged(Conflict):
+    def __init__(self, answer: Answer, *, is_late_retry: bool = False) -> None:
+        super().__init__(
+            f"You have already given this task another answer. A change must name revision {answer.revision}."
+        )
+        self.answer = answer
+        self.revision = answer.revision
+        self.is_late_retry = is_late_retry
+
+
+@dataclass(frozen=True)
+class Standing:
+    """Where an annotator stands. Without a task, `state` is consent, paused, closed, released or done."""
+
+    state: str
+    task: queue.QueuedTask | None
+    done: int
+    total: int
+    completion_code: str = ""
+
+
+def standing_of(annotator: Annotator) -> Standing:
+    round = annotator.round
+    seated, done, left, task = queue.look_at_queue(annotator)
+    crowd = round.study.get("crowd")
+    if crowd and seated and not task and not annotator.finished_at:
+        annotator.finished_at = timezone.now()
+        with writing():
+            Annotator.objects.filter(pk=annotator.pk).update(finished_at=annotator.finished_at)
+    if annotator.finished_at:  # the code stays theirs, and tasks that reopen go to the next arrival
+        return Standing("done", None, done, done, crowd["completion_code"])
+    if not seated:
+        state = "released"
+    elif round.state == Round.State.CLOSED:
+        state = "closed"
+    elif not task:
+        state = "done"
+    elif round.state == Round.State.PAUSED:
+        state = "paused"
+    else:
+        state = "consent" if _lacks_consent(annotator) else "open"
+    return Standing(state, task if state == "open" else None, done, done + left)
+
+
+def give_consent(annotator: Annotator) -> None:
+    annotator.consented_at = now = timezone.now()
+    with writing():
+        Annotator.objects.filter(pk=annotator.pk, consented_at=None).update(consented_at=now, active_at=now)
+
+
+def submit_answer(*, annotator: Annotator, key: str, judgement: Judgement, replaces: int | None = None) -> int:
+    """Store an answer or a change, and return its revision. Sending either again changes nothing."""
+    if _lacks_consent(annotator):
+        raise Conflict("Open your link and give your consent first.")
+    if not (key.isascii() and key.isalnum()):
+        raise NotYours
+    now = timezone.now()
+    with writing():
+        queue.touch_and_lock(annotator, now)
+        place = queue.find_open_place(annotator, key)
+        if place is None:
+            return _revise(annotator, key, judgement, replaces, now)
+        _require_open(place.round_state)
+        lock_direction(annotator.round, place.direction)
+        queue.fill_place(place, annotator, judgement, _seconds_between(annotator.active_at, now), now)
+        apply_stop_rule(annotator.round, [place.direction])
+    return 1
+
+
+def _revise(annotator: Annotator, key: str, judgement: Judgement, replaces: int | None, now: datetime) -> int:
+    answer = annotator.answers.select_related("task").filter(task__key=key).first()
+    if answer is None:
+        raise NotYours
+    if judgement == answer.judgement:
+        return answer.revision
+    if answer.task.kind == Task.Kind.PRACTICE:  # it counts for nothing, and the first try has had its feedback
+        return answer.revision
+    if _is_late_retry(answer, judgement, replaces or 0):
+        raise AnswerChanged(answer, is_late_retry=True)
+    state = _state_of_their_round(annotator)
+    if state is None or answer.excluded:
+        raise NotYours
+    _require_open(state)
+    if replaces != answer.revision:
+        raise AnswerChanged(answer)
+    if answer.revision >= MOST_REVISIONS:
+        raise Conflict(f"An answer can have at most {MOST_REVISIONS} revisions.")
+    lock_direction(annotator.round, answer.task.direction_id)
+    history = [*answer.history, {**asdict(answer.judgement), "answered_at": answer.answered_at.isoformat()}]
+    Answer.objects.filter(pk=answer.pk).update(**asdict(judgement), answered_at=now, history=history)
+    apply_stop_rule(annotator.round, [answer.task.direction_id])
+    return answer.revision + 1
+
+
+def why_fixed(annotator: Annotator, answer: Answer) -> str:
+    """Why they cannot change this answer now. Empty if they can."""
+    state = _state_of_their_round(annotator)
+    if state is None or answer.excluded:
+        return "This task is no longer in your queue, so your answer cannot be changed."
+    if state != Round.State.OPEN:
+        return f"The round is {state}, so your answer cannot be changed."
+    return ""
+
+
+def _state_of_their_round(annotator: Annotator) -> str | None:
+    """None if they have no seat."""
+    return Round.objects.filter(seats__annotator=annotator).values_list("state", flat=True).first()
+
+
+def _is_late_retry(answer: Answer, judgement: Judgement, replaces: int) -> bool:
+    """Whether it was stored once, as the revision after the one that it names, and has been changed since."""
+    if replaces >= len(answer.history):
+        return False
+    stored = answer.history[replaces]
+    return judgement == Judgement(*(stored[field] for field in JUDGEMENT_FIELDS))
+
+
+def _seconds_between(start: datetime | None, end: datetime) -> float | None:
+    if start is None or end < start:  # the clock has been set back
+        return None
+    return (end - start).total_seconds()
+
+
+def _lacks_consent(annotator: Annotator) -> bool:
+    return bool(annotator.round.study["consent"]) and not annotator.consented_at
+
+
+def _require_open(state: str) -> None:
+    if state != Round.State.OPEN:
+        raise Conflict(f"The round is {state}, so this answer was not saved.")

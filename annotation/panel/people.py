@@ -1,0 +1,171 @@
+"""Annotators' names, addresses and links."""
+
+from collections import Counter
+
+from django.core.exceptions import ValidationError
+from django.core.validators import validate_email
+
+from annotation.errors import Conflict, Refused
+from annotation.lib.bulk import TURN_ROWS, batches
+from annotation.lib.locks import writing
+from annotation.lib.names import is_visible, name_key
+from annotation.lib.redaction import Redactor
+from annotation.models import Annotator, Answer, Event, Round, Submission, User
+from annotation.panel.roster import read_roster
+from annotation.rounds.lifecycle import locked, log, require_real
+
+MOST_NAME_CHARACTERS = 100
+MOST_ADDRESS_CHARACTERS = 254
+
+
+def find_person(round: Round, name: str) -> Annotator:
+    """By pseudonym, or else by name."""
+    people = list(round.annotators.all())
+    found = [person for person in people if person.pseudonym == name]
+    if not found:
+        found = [person for person in people if person.name == name]
+    if len(found) != 1:
+        raise Refused(f"{round.name} has {len(found) or 'no'} annotators named {name!r}. Give a pseudonym instead.")
+    return found[0]
+
+
+def find_same_person(round: Round, name: str, email: str) -> Annotator | None:
+    """Whoever has a seat under just this name and address."""
+    for person in round.annotators.filter(seat__isnull=False):
+        if (name.strip() or email.strip()) and _identity_of(person) == _identity(name, email):
+            return person
+    return None
+
+
+def rename(person: Annotator, name: str, email: str = "") -> None:
+    with writing():
+        _name(person, name, email)
+        others = person.round.annotators.exclude(pk=person.pk)
+        if person.email and (other := others.filter(email__iexact=person.email).first()):
+            raise Refused(f"{person.email} is already the address of {other.name}.")
+        person.save(update_fields=["name", "email"])
+
+
+def name_panel(round: Round, lines: str) -> int:
+    """Give names and addresses to the seated people who have neither. Returns how many were not yet on the panel."""
+    entries = read_roster(lines)
+    if not entries:
+        raise Refused("The list has no names or addresses.")
+    with locked(round):
+        require_real(round)
+        people = list(round.annotators.select_related("seat").order_by("number"))
+        present = Counter(map(_identity_of, people))
+        addresses = {person.email.casefold() for person in people}
+        new = []
+        for entry in entries:
+            if present[_identity(*entry)]:
+                present[_identity(*entry)] -= 1
+                continue
+            if entry.email and entry.email.casefold() in addresses:
+                raise Refused(f"{entry.email} would be on the panel twice.")
+            addresses.add(entry.email.casefold())
+            new.append(entry)
+        unnamed = [person for person in people if is_unnamed(person) and hasattr(person, "seat")]
+        if len(new) > len(unnamed):
+            raise Refused(f"The list has {len(new)} new people, and the panel only {len(unnamed)} without a name.")
+        for person, entry in zip(unnamed, new, strict=False):
+            _name(person, *entry)
+            person.save(update_fields=["name", "email"])
+    return len(new)
+
+
+def is_unnamed(person: Annotator) -> bool:
+    return person.name == person.pseudonym and not person.email
+
+
+def revoke_link(person: Annotator, *, actor: str) -> None:
+    with locked(person.round):
+        if Annotator.objects.filter(pk=person.pk, revoked=False).update(revoked=True):
+            log(person.round, actor, f"Revoked the link of {person.pseudonym}.")
+
+
+def reissue_link(person: Annotator, *, actor: str) -> None:
+    """The old link and token stop working, on every device."""
+    with locked(person.round):
+        require_real(person.round)
+        person.refresh_from_db(fields=["secret_version"])
+        person.revoked = False
+        person.secret_version += 1
+        person.save(update_fields=["revoked", "secret_version"])
+        log(person.round, actor, f"Issued a new link to {person.pseudonym}.")
+
+
+def reissue_open_link(round: Round, *, actor: str) -> None:
+    if not round.rules.crowd:
+        raise Conflict(f"{round.name} has personal links, and no open one.")
+    with locked(round):
+        round.secret_version += 1
+        round.save(update_fields=["secret_version"])
+        log(round, actor, "Issued a new open link.")
+
+
+def forget_identity(person: Annotator, *, actor: str) -> None:
+    """Also where it stands in free text, since no later export could know that it is a name."""
+    round = person.round
+    revoke_link(person, actor=actor)
+    redact = Redactor(_stand_ins_for(person))
+    texts = [
+        (Answer.objects.filter(annotator__round=round), "comment"),
+        (Answer.objects.filter(annotator__round=round), "custom_category"),
+        (Annotator.objects.filter(round=round), "exclusion"),
+        (Event.objects.filter(round=round), "text"),
+    ]
+    for rows, field in texts:
+        written = rows.exclude(**{field: ""}).values_list("pk", field)
+        naming = [(pk, text) for pk, text in written if redact(text) != text]
+        for batch in batches(naming, TURN_ROWS):
+            with writing():
+                for pk, text in batch:
+                    rows.model._base_manager.filter(pk=pk, **{field: text}).update(**{field: redact(text)})
+    with writing():
+        Submission.objects.update(messages=[])
+        rename(person, "", "")
+
+
+def redactor_of(round: Round, *, keep_names: bool = False) -> Redactor:
+    """Makes free text fit to publish: the people whom the site knows become pseudonyms, and the code is withheld."""
+    stand_ins = {}
+    if not keep_names:
+        for username in User.objects.values_list("username", flat=True):
+            stand_ins[username] = "[organiser]"
+        for person in [] if round.simulated else round.annotators.all():
+            stand_ins |= _stand_ins_for(person)
+    if round.rules.crowd:
+        stand_ins[round.rules.crowd.completion_code] = "[withheld]"
+    return Redactor(stand_ins)
+
+
+def _stand_ins_for(person: Annotator) -> dict[str, str]:
+    return dict.fromkeys({person.name, person.email} - {"", person.pseudonym}, person.pseudonym)
+
+
+def _identity(name: str, email: str) -> tuple[str, str]:
+    return name_key(name), email.strip().casefold()
+
+
+def _identity_of(person: Annotator) -> tuple[str, str]:
+    return _identity("" if person.name == person.pseudonym else person.name, person.email)
+
+
+def _name(person: Annotator, name: str, email: str) -> None:
+    name = " ".join(name.split())
+    email = email.strip()
+    if name and (len(name) > MOST_NAME_CHARACTERS or not is_visible(name)):
+        raise Refused(f"The name {name!r:.40} must be visible text of at most {MOST_NAME_CHARACTERS} characters.")
+    if email and not _is_address(email):
+        raise Refused(f"{email!r:.60} is not an email address.")
+    person.name = name or person.pseudonym
+    person.email = email
+
+
+def _is_address(text: str) -> bool:
+    try:
+        validate_email(text)
+    except ValidationError:
+        return False
+    return len(text) <= MOST_ADDRESS_CHARACTERS

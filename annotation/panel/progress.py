@@ -1,0 +1,190 @@
+"""How far a round and each of its annotators have come."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from statistics import median
+
+from django.db.models import Count, QuerySet
+
+from annotation.lib.bulk import snapshot
+from annotation.models import Annotator, Answer, Assignment, Round, Seat, Task
+from annotation.protocol.forms.paper import INTERPRETABLE, VERDICTS
+
+Status = Assignment.Status
+
+
+@dataclass
+class RoundProgress:
+    """Counts of assignments to real tasks."""
+
+    answered: int = 0
+    waiting: int = 0
+    skipped: int = 0
+    unseated: int = 0  # waiting, on seats that nobody holds
+    revoked: int = 0  # waiting, for people whose link no longer works
+
+    @property
+    def needed(self) -> int:
+        return self.answered + self.waiting
+
+
+def round_progress(round: Round) -> RoundProgress:
+    return progress_of_rounds([round])[round.pk]
+
+
+def progress_of_rounds(rounds: Sequence[Round]) -> dict[int, RoundProgress]:
+    found = {round.pk: RoundProgress() for round in rounds}
+    seats = Seat.objects.filter(round__in=rounds, round__opened_at__isnull=False)
+    counts = _real_assignments(seats)
+    for seat, round, holder, is_revoked in seats.values_list("pk", "round", "annotator", "annotator__revoked"):
+        progress = found[round]
+        waiting = counts[seat, Status.WAITING]
+        progress.answered += counts[seat, Status.ANSWERED]
+        progress.skipped += counts[seat, Status.SKIPPED]
+        progress.waiting += waiting
+        if holder is None:
+            progress.unseated += waiting
+        elif is_revoked:
+            progress.revoked += waiting
+    return found
+
+
+def _real_assignments(seats: QuerySet[Seat]) -> Counter[tuple[int, str]]:
+    """By seat and status. Subtracting the few others is far cheaper than joining every assignment to its task."""
+    counts: Counter[tuple[int, str]] = Counter()
+    everything = Assignment.objects.filter(seat__in=seats)
+    for seat, status, count in everything.values_list("seat", "status").annotate(Count("pk")):
+        counts[seat, status] += count
+    not_real = Assignment.objects.filter(task__in=Task.objects.filter(direction=None))
+    for seat, status, count in not_real.values_list("seat", "status").annotate(Count("pk")):
+        counts[seat, status] -= count
+    return counts
+
+
+@dataclass
+class PersonProgress:
+    annotator: Annotator
+    seated: bool = False
+    waiting: int = 0
+    verdicts: dict[str, int] = field(default_factory=lambda: dict.fromkeys(VERDICTS, 0))  # of answers that count
+    set_aside: int = 0
+    practice: int = 0
+    checks: int = 0
+    checks_passed: int = 0
+    checks_waiting: int = 0
+    times: list[float] = field(default_factory=list)
+    pairs: int = 0
+    pairs_agreed: int = 0
+
+    @property
+    def done(self) -> int:
+        """Their answers that count."""
+        return sum(self.verdicts.values())
+
+    @property
+    def total(self) -> int:
+        return self.done + self.waiting
+
+    @property
+    def median_seconds(self) -> float | None:
+        return median(self.times) if self.times else None
+
+    @property
+    def agreement(self) -> float | None:
+        """The share of others' answers on the same directions that fall on the same side."""
+        return self.pairs_agreed / self.pairs if self.pairs else None
+
+    @property
+    def status(self) -> str:
+        if self.annotator.exclusion:
+            return "excluded"
+        if self.annotator.finished_at:
+            return "done"
+        if self.annotator.has_left:
+            return "left"
+        if not self.seated:
+            return "replaced"
+        if self.annotator.revoked:
+            return "link revoked"
+        if not self.waiting and not self.checks_waiting:
+            return "done"
+        return "working" if self.done or self.practice or self.checks else "not started"
+
+
+def panel_progress(round: Round) -> list[PersonProgress]:
+    if not round.opened_at:
+        return []
+    with snapshot():
+        people = _read_queues(round.annotators.all(), round.seats.all())
+        _compare_answers(round, people)
+    return list(people.values())
+
+
+def person_progress(person: Annotator) -> PersonProgress:
+    """Without their verdicts' times or agreement, which need the whole round."""
+    with snapshot():
+        people = _read_queues(Annotator.objects.filter(pk=person.pk), Seat.objects.filter(annotator=person))
+        progress = people[person.pk]
+        progress.verdicts.update(person.answers.counted().values_list("verdict").annotate(Count("pk")))
+        progress.set_aside = person.answers.set_aside().count()
+    return progress
+
+
+def _read_queues(annotators: QuerySet[Annotator], seats: QuerySet[Seat]) -> dict[int, PersonProgress]:
+    """Their queues, practice and checks."""
+    people = {person.pk: PersonProgress(person) for person in annotators.order_by("number")}
+    counts = _real_assignments(seats)
+    known = Task.objects.filter(direction=None)
+    checks = Assignment.objects.filter(task__in=known.filter(kind=Task.Kind.CHECK), status=Status.WAITING)
+    checks_waiting = Counter(checks.values_list("seat", flat=True))
+    for seat, holder in seats.exclude(annotator=None).values_list("pk", "annotator"):
+        people[holder].seated = True
+        people[holder].waiting = counts[seat, Status.WAITING]
+        people[holder].checks_waiting = checks_waiting[seat]
+
+    answers = Answer.objects.filter(task__in=known)
+    for person, kind, verdict, expected in answers.values_list("annotator", "task__kind", "verdict", "task__expected"):
+        if person not in people:
+            continue
+        if kind == Task.Kind.PRACTICE:
+            people[person].practice += 1
+        else:
+            people[person].checks += 1
+            people[person].checks_passed += verdict in expected.split()
+    return people
+
+
+def _compare_answers(round: Round, people: dict[int, PersonProgress]) -> None:
+    """Their verdicts, times and agreement. The last two cover answers that are set aside too, to show why."""
+    answers = Answer.objects.of_round(round)
+    rows = answers.values_list("task__direction", "annotator", "verdict", "seconds", "excluded")
+    votes = defaultdict(list)
+    for direction, annotator, verdict, seconds, is_aside in rows.iterator(5000):
+        person = people[annotator]
+        if is_aside:
+            person.set_aside += 1
+        else:
+            person.verdicts[verdict] += 1
+        if seconds is not None:
+            person.times.append(seconds)
+        votes[direction].append((annotator, verdict in INTERPRETABLE, is_aside))
+    for of_direction in votes.values():
+        _count_pairs(of_direction, people)
+
+
+def _count_pairs(votes: Sequence[tuple[int, bool, bool]], people: dict[int, PersonProgress]) -> None:
+    """Pair each of one direction's votes with other people's that count."""
+    everyone = [0, 0]  # against, and for
+    own: dict[int, list[int]] = {}
+    for annotator, side, is_aside in votes:
+        theirs = own.setdefault(annotator, [0, 0])
+        if not is_aside:
+            everyone[side] += 1
+            theirs[side] += 1
+    total = sum(everyone)
+    for annotator, side, _ in votes:
+        theirs = own[annotator]
+        person = people[annotator]
+        person.pairs += total - theirs[0] - theirs[1]
+        person.pairs_agreed += everyone[side] - theirs[side]

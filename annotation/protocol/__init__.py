@@ -1,0 +1,1 @@
+"""A study's rules, as plain data and functions. Nothing here imports Django."""

@@ -1,0 +1,121 @@
+"""The study file."""
+
+import hashlib
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, Field, ValidationInfo, model_validator
+
+from annotation.lib.names import name_key, spellings
+from annotation.protocol.forms.paper import METHODS, MOST_GROUPS, SENTENCES_PER_TASK
+from annotation.protocol.rules import STORED, Line, Name, Rules, Settings, parse, parse_toml, require_distinct
+
+CALIBRATION_PAIRS = 60
+
+
+def _magnitude(given: Any) -> Any:
+    for value in given.values() if isinstance(given, dict) else [given]:
+        if value != "auto" and not (type(value) in (int, float) and 0 < value <= 1e6):
+            raise ValueError('must be "auto", a number above 0, or a table of those by method')
+    return given
+
+
+Magnitude = Annotated[Any, AfterValidator(_magnitude)]
+
+
+class ModelEntry(Settings):
+    name: Name
+    checkpoint: Line = Field(min_length=1)
+    corpus: Line = Field("starter", min_length=1)
+    column: Name | Annotated[int, Field(ge=1, le=10_000)] | None = None
+    magnitude: Magnitude = Field(default_factory=dict)
+    vectors: dict[Name, Line] = Field(default_factory=dict)
+
+
+class Study(Rules):
+    methods: list[Name] = Field(["random", "coordinate", "pca"], min_length=1, max_length=MOST_GROUPS)
+    directions: int = Field(20, ge=1, le=10_000)
+    tasks_per_direction: int = Field(5, ge=1, le=100)
+    magnitude: Magnitude = "auto"
+    decoding: Literal["nucleus", "greedy"] = "nucleus"
+    top_p: float = Field(0.9, gt=0, le=1)
+    max_tokens: int = Field(64, ge=4, le=256)
+    sentences: int = Field(20, ge=SENTENCES_PER_TASK, le=1000)
+    max_sentences: int = Field(100, ge=SENTENCES_PER_TASK, le=1000)
+    corpus_sentences: int = Field(50_000, ge=1, le=500_000)
+    precision: Literal["auto", "float32", "bfloat16"] = "auto"
+    models: list[ModelEntry] = Field(min_length=1, max_length=MOST_GROUPS)
+
+    @model_validator(mode="after")
+    def _generation_fits_together(self, info: ValidationInfo) -> Self:
+        require_distinct(self.methods, info, "methods")
+        require_distinct([model.name for model in self.models], info, "models")
+        if self.max_sentences < self.sentences:
+            raise ValueError(f"max_sentences: must be at least `sentences`, which is {self.sentences}")
+        self._require_known_methods("magnitude", self.magnitude)
+        for number, model in enumerate(self.models, 1):
+            self._check_model(f"models[{number}]", model)
+        if self.corpus_sentences < self.fewest_sentences:
+            raise ValueError(f"corpus_sentences: this study needs at least {self.fewest_sentences}")
+        return self
+
+    def _check_model(self, field: str, model: ModelEntry) -> None:
+        self._require_known_methods(f"{field}.magnitude", model.magnitude)
+        for method in model.vectors:
+            if name_key(method) in spellings(METHODS) or method not in self.methods:
+                raise ValueError(f"{field}.vectors: {method!r} must be a name of your own, and be listed in `methods`")
+        for method in self.methods:
+            if method not in METHODS and method not in model.vectors:
+                raise ValueError(
+                    f"methods: {method!r} is not one of {', '.join(METHODS)}, and {field}.vectors has no file for it"
+                )
+            if self.magnitude_of(model, method) is None:
+                raise ValueError(f'magnitude: {method!r} has none; give it a number or "auto"')
+
+    def _require_known_methods(self, field: str, magnitude: Any) -> None:
+        for method in magnitude if isinstance(magnitude, dict) else ():
+            if method not in METHODS and method not in self.methods:
+                raise ValueError(f"{field}: there is no method {method!r}")
+
+    def magnitude_of(self, model: ModelEntry, method: str) -> float | Literal["auto"] | None:
+        for given in (model.magnitude, self.magnitude):
+            if value := given.get(method) if isinstance(given, dict) else given:
+                return value
+        return None
+
+    def seed_for(self, *purpose: object) -> int:
+        """Each random choice has a seed of its own, so that no job's results depend on another's."""
+        return int.from_bytes(hashlib.sha256(repr((self.seed, *purpose)).encode()).digest()[:6])
+
+    def model_named(self, name: str) -> ModelEntry:
+        return next(model for model in self.models if model.name == name)
+
+    @property
+    def hidden_sentences(self) -> int:
+        """Those that choose the magnitude, and that annotators never see."""
+        automatic = any(self.magnitude_of(model, method) == "auto" for model in self.models for method in self.methods)
+        return CALIBRATION_PAIRS if automatic else 0
+
+    @property
+    def fewest_sentences(self) -> int:
+        return max(self.sentences + self.hidden_sentences, self.directions + 1)
+
+    @property
+    def has_relative_paths(self) -> bool:
+        sources = [
+            source for model in self.models for source in (model.checkpoint, model.corpus, *model.vectors.values())
+        ]
+        return any(source != "starter" and not source.startswith(("starter:", "hf://", "/", "~")) for source in sources)
+
+    @property
+    def task_count(self) -> int:
+        return len(self.models) * len(self.methods) * self.directions * self.tasks_per_direction
+
+
+def stored_study(fields: dict[str, Any]) -> Study:
+    return Study.model_validate(fields, context=STORED)
+
+
+def parse_study(text: str, origin: str) -> Study:
+    study = parse(Study, parse_toml(text, origin), f"{origin}: ")
+    study.check_size(study.task_count)
+    return study

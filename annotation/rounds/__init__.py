@@ -1,0 +1,1 @@
+"""A round, from its creation to its deletion."""

@@ -1,0 +1,71 @@
+"""Opening a round: its tasks are dealt to seats, and its panel is seated."""
+
+import random
+from collections import defaultdict
+
+from django.utils import timezone
+
+from annotation.errors import Conflict
+from annotation.lib.bulk import insert_rows
+from annotation.lib.locks import writing_in_turns
+from annotation.models import Annotator, Assignment, Round, Seat, pseudonym
+from annotation.protocol.dealing import Hand, deal
+from annotation.rounds.checks import add_known_tasks, queue_known_tasks
+from annotation.rounds.drafts import purge_rows
+from annotation.rounds.lifecycle import locked, log, managing
+
+
+def open_round(round: Round, *, actor: str) -> None:
+    """A round that has been opened stays as it is."""
+    with managing(round):
+        if round.opened_at:
+            return
+        if round.state != Round.State.READY:
+            raise Conflict(f"{round.name} is still generating. Wait for it with create_round --wait, or on its page.")
+        _clear_interrupted_opening(round)
+        seat_panel(round)
+        with locked(round):
+            round.state = Round.State.OPEN
+            round.opened_at = timezone.now()
+            round.save(update_fields=["state", "opened_at"])
+            log(round, actor, f"Opened the round with {round.rules.annotators} seats.")
+
+
+def seat_panel(round: Round) -> None:
+    """None of this shows until the round has its `opened_at`."""
+    rules = round.rules
+    queues = deal(_hands(round), rules.annotators, rules.answers_per_task, rules.seed)
+    if not any(queues):
+        raise Conflict(f"{rules.name} has no tasks, since no direction changed enough sentences.")
+    shuffler = random.Random(rules.seed)
+    with writing_in_turns() as give_way:
+        add_known_tasks(round)
+        seats = []
+        for number in range(1, rules.annotators + 1):
+            holder = None
+            if not rules.crowd:
+                holder = Annotator.objects.create(round=round, number=number, name=pseudonym(number))
+            seat = Seat.objects.create(round=round, annotator=holder)
+            seats.append(seat.pk)
+            if holder:
+                queue_known_tasks(round, seat)
+            give_way()
+        rows = ((task, seat, shuffler.random()) for seat, queue in zip(seats, queues, strict=True) for task in queue)
+        insert_rows(Assignment, ("task", "seat", "position"), rows, give_way)
+
+
+def _clear_interrupted_opening(round: Round) -> None:
+    purge_rows(
+        Assignment.objects.filter(seat__round=round),
+        round.tasks.filter(direction=None),
+        round.seats.all(),
+        round.annotators.all(),
+    )
+
+
+def _hands(round: Round) -> list[Hand]:
+    tasks = defaultdict(list)
+    fields = ("direction__model", "direction__method", "direction__number", "number", "pk")
+    for model, method, direction, _, task in sorted(round.tasks.exclude(direction=None).values_list(*fields)):
+        tasks[model, method, direction].append(task)
+    return [Hand(model, method, ids) for (model, method, _), ids in tasks.items()]

@@ -1,0 +1,1 @@
+"""The API of admins and researchers, and the description of the whole API."""

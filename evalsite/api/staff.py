@@ -1,0 +1,70 @@
+"""The API of admins and researchers."""
+
+from django.http.response import HttpResponseBase
+from django.shortcuts import get_object_or_404
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from analysis.views import download
+from annotation.api.access import AdminsOnly, body_of
+from annotation.errors import Refused
+from annotation.links import invitations
+from annotation.models import Round
+from annotation.protocol.study import parse_study
+from annotation.rounds.lifecycle import require_real
+from annotation.views.access import user_of
+from evalsite.actions import Order, perform
+from evalsite.api.summaries import panel_summary, round_summary
+from generation.jobs.planning import create_round
+
+
+class Rounds(APIView):
+    def get(self, request: Request) -> Response:
+        return Response(list(Round.objects.order_by("-pk").values("name", "state", "simulated")))
+
+    def post(self, request: Request) -> Response:
+        text = body_of(request).get("study")
+        if not isinstance(text, str):
+            raise Refused("study: give the text of a study file.")
+        return Response(
+            round_summary(create_round(parse_study(text, "The study"), actor=user_of(request).username)), 201
+        )
+
+
+class Progress(APIView):
+    def get(self, request: Request, name: str) -> Response:
+        round = get_object_or_404(Round, name=name)
+        return Response(round_summary(round, for_admin=user_of(request).is_admin))
+
+
+class Panel(APIView):
+    permission_classes = (AdminsOnly,)
+
+    def get(self, request: Request, name: str) -> Response:
+        return Response(panel_summary(get_object_or_404(Round, name=name)))
+
+
+class Invitations(APIView):
+    permission_classes = (AdminsOnly,)
+
+    def get(self, request: Request, name: str) -> Response:
+        round = get_object_or_404(Round, name=name)
+        require_real(round)
+        return Response(invitations(round))
+
+
+class Action(APIView):
+    def post(self, request: Request, name: str, action: str) -> Response:
+        order = Order.of(get_object_or_404(Round, name=name), user_of(request).username, body_of(request))
+        return Response({"detail": perform(action, order)})
+
+
+class Tables(APIView):
+    def get(self, request: Request, name: str) -> HttpResponseBase:
+        return download(request, user_of(request), get_object_or_404(Round, name=name), "tables.json")
+
+
+class Export(APIView):
+    def get(self, request: Request, name: str, filename: str) -> HttpResponseBase:
+        return download(request, user_of(request), get_object_or_404(Round, name=name), filename)

@@ -1,0 +1,1 @@
+"""The work of generating a round, as rows that workers claim."""

@@ -1,0 +1,65 @@
+"""Asking a worker what a direction does to a sentence."""
+
+import time
+
+from annotation.errors import Conflict, Refused
+from annotation.models import Direction, Round
+from generation.inputs.corpus_files import MOST_CHARACTERS
+from generation.jobs import queue
+from generation.models import Job
+
+# The slider's stops, on the scale of a task's levels: 2 is the round's magnitude.
+STOPS = tuple(half / 2 for half in range(-8, 9))
+POLL_SECONDS = 0.01
+
+
+class NoWorker(Conflict):
+    def __init__(self) -> None:
+        super().__init__(
+            "No worker is running, so nothing can be decoded. Start one on the server with: latentjury worker"
+        )
+
+
+class DecodingFailed(Refused):
+    """Its message is the worker's, and may name the server's files."""
+
+
+def find_direction(round: Round, model: str, method: str, number: int) -> Direction:
+    if not round.provenance.get("models") or round.state == Round.State.GENERATING:
+        raise Conflict(f"{round.name} has no vectors to move along: it was imported, or is still generating.")
+    study = round.study
+    models = [entry["name"] for entry in study["models"]]
+    for field, given, known in (("model", model, models), ("method", method, study["methods"])):
+        if given not in known:
+            raise Refused(f"{round.name} has no {field} {given!r}. It has: {', '.join(known)}.")
+    if not 1 <= number <= study["directions"]:
+        raise Refused(f"{round.name} has the directions 1 to {study['directions']}, and not {number}.")
+    return round.directions.get(model=model, method=method, number=number)
+
+
+def one_sentence(text: str) -> str:
+    sentence = " ".join(text.split())
+    if not sentence or len(sentence) > MOST_CHARACTERS or "\0" in sentence:
+        raise Refused(f"Give a sentence of at most {MOST_CHARACTERS:,} characters.")
+    return sentence
+
+
+def versions_along(direction: Direction, sentence: str, wait_seconds: float) -> list[str] | None:
+    """A version for each stop, or None if the worker needs longer. Asking again waits for the same job."""
+    sentence = one_sentence(sentence)
+    title = f"{direction.pk}: {sentence}"
+    job = direction.round.jobs.filter(kind=Job.Kind.EXPLORE, title=title).first()
+    if not (job and job.state == Job.State.DONE) and not queue.living_workers().exists():
+        raise NoWorker
+    if job is None:
+        arguments = {"direction": direction.pk, "sentence": sentence}
+        job = direction.round.jobs.create(kind=Job.Kind.EXPLORE, title=title, arguments=arguments)
+        queue.nudge()
+    deadline = time.monotonic() + wait_seconds
+    while job and job.state in (Job.State.QUEUED, Job.State.RUNNING) and time.monotonic() < deadline:
+        time.sleep(POLL_SECONDS)
+        job = Job.objects.filter(pk=job.pk).first()
+    if job and job.state == Job.State.FAILED:
+        job.delete()  # so that the question can be asked again once the cause is mended
+        raise DecodingFailed(job.error)
+    return job.result if job else None

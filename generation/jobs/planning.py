@@ -1,0 +1,129 @@
+"""Turning a study into a round and its jobs."""
+
+from pathlib import Path
+
+from django.conf import settings
+from django.db.models import QuerySet
+
+from annotation.errors import Conflict, Refused
+from annotation.lib.locks import writing_in_turns
+from annotation.lib.texts import open_text
+from annotation.models import Round
+from annotation.protocol.rules import MOST_STUDY_CHARACTERS
+from annotation.protocol.study import ModelEntry, Study, parse_study, stored_study
+from annotation.rounds.drafts import drafting
+from annotation.rounds.lifecycle import NameTaken, find_round, locked, log
+from generation.inputs.checkpoints import STARTER
+from generation.inputs.locations import Library, Locations, check_inputs
+from generation.jobs import queue
+from generation.models import Job
+
+DIRECTIONS_PER_JOB = 20
+
+
+def site_library() -> Library:
+    return Library(settings.MODELS_FOLDER, settings.CORPORA_FOLDER)
+
+
+def locations_of(round: Round) -> Locations:
+    return Locations(Path(round.folder), Path(round.folder)) if round.folder else site_library()
+
+
+def read_study_file(source: str) -> tuple[Study, Path | None]:
+    """A study, and the folder from which its paths start. The starter's names only bundled files, so it has none."""
+    if source == "paper":
+        raise Refused(
+            f"The paper's study needs your paths. Copy {STARTER / 'paper.toml'}, fill them in, and give the copy."
+        )
+    path = STARTER / "starter.toml" if source == "starter" else Path(source)
+    with open_text(path) as file:
+        study = parse_study(file.read(MOST_STUDY_CHARACTERS + 1), path.name)
+    return study, None if source == "starter" else Path(source).resolve().parent
+
+
+def create_round(study: Study, *, folder: Path | None = None, actor: str) -> Round:
+    """The same study again resumes its round. Without `folder`, it reaches only the site's configured folders."""
+    if existing := Round.objects.filter(name=study.name).first():
+        return _resume(existing, study, folder, actor)
+    commits = check_inputs(study, Locations(folder, folder) if folder else site_library())
+    provenance = {"commits": commits} if commits else {}
+    try:
+        with drafting(study, actor=actor, folder=str(folder or ""), provenance=provenance) as round:
+            _plan(round, study)
+    except NameTaken:  # the same study may have been sent twice at once
+        return _resume(find_round(study.name), study, folder, actor)
+    queue.nudge(len(study.models))
+    return round
+
+
+def generation_jobs(round: Round) -> QuerySet[Job]:
+    return round.jobs.exclude(kind=Job.Kind.EXPLORE)
+
+
+def cancel_generation(round: Round, *, actor: str) -> None:
+    with locked(round):
+        if round.state != Round.State.GENERATING:
+            raise Conflict(f"{round.name} is {round.state}, so there is nothing to cancel.")
+        unfinished = generation_jobs(round).filter(state__in=(Job.State.QUEUED, Job.State.RUNNING))
+        if unfinished.update(state=Job.State.CANCELLED):
+            log(round, actor, "Cancelled generation.")
+
+
+def retry_generation(round: Round, *, actor: str) -> None:
+    """Finished jobs stay finished."""
+    with locked(round):
+        stopped = generation_jobs(round).filter(state__in=(Job.State.FAILED, Job.State.CANCELLED))
+        if stopped.update(state=Job.State.QUEUED, failures=0, error=""):
+            log(round, actor, "Retried generation.")
+            queue.nudge()
+
+
+def _resume(round: Round, study: Study, folder: Path | None, actor: str) -> Round:
+    taken = f"name: another study already made the round {study.name!r}"
+    if "models" not in round.study or round.simulated:
+        raise Conflict(f"{taken}. Choose a new name.")
+    stored = stored_study(round.study)
+    if changed := [field for field in Study.model_fields if getattr(stored, field) != getattr(study, field)]:
+        raise Conflict(f"{taken}; this one differs in {', '.join(changed)}. Choose a new name.")
+    if round.folder != str(folder or "") and study.has_relative_paths:
+        raise Conflict(f"{taken}, from the files of another folder. Choose a new name.")
+    retry_generation(round, actor=actor)
+    return round
+
+
+def _plan(round: Round, study: Study) -> None:
+    with writing_in_turns() as give_way:
+        for entry in study.models:
+            prepare = round.jobs.create(
+                kind=Job.Kind.PREPARE,
+                title=f"{entry.name}: encoding the corpus",
+                arguments={"model": entry.name},
+                weight=4,
+            )
+            for method in study.methods:
+                _plan_method(round, study, entry, method, prepare)
+                give_way()
+
+
+def _plan_method(round: Round, study: Study, entry: ModelEntry, method: str, prepare: Job) -> None:
+    cell = {"model": entry.name, "method": method}
+    calibrate = round.jobs.create(
+        kind=Job.Kind.CALIBRATE,
+        title=f"{entry.name}, {method}: choosing the magnitude",
+        arguments=cell,
+        after=prepare,
+        weight=0.7 if study.magnitude_of(entry, method) == "auto" else 0.01,
+    )
+    decoding = []
+    for first in range(1, study.directions + 1, DIRECTIONS_PER_JOB):
+        last = min(first + DIRECTIONS_PER_JOB - 1, study.directions)
+        job = Job(
+            round=round,
+            kind=Job.Kind.DECODE,
+            title=f"{entry.name}, {method}: decoding directions {first} to {last}",
+            arguments={**cell, "first": first, "last": last},
+            after=calibrate,
+            weight=(last - first + 1) / DIRECTIONS_PER_JOB,
+        )
+        decoding.append(job)
+    Job.objects.bulk_create(decoding)

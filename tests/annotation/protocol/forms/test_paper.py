@@ -1,0 +1,42 @@
+import pytest
+
+from annotation.errors import Invalid
+from annotation.protocol.forms.paper import CATEGORY_HINTS, Judgement, read_judgement
+
+EVERYTHING = {"category": "custom", "custom_category": " tense ", "reason": "other", "comment": "hm\r\nwell"}
+
+
+@pytest.mark.parametrize(
+    ("verdict", "kept"),
+    [
+        ("partial", ("custom", "tense", "other")),
+        ("yes", ("custom", "tense", "")),
+        ("no", ("", "", "")),
+        ("not_coherent", ("", "", "")),
+    ],
+)
+def test_follow_ups_that_the_verdict_hides_are_dropped(verdict, kept):
+    assert read_judgement({"verdict": verdict, **EVERYTHING}, CATEGORY_HINTS) == Judgement(verdict, *kept, "hm\nwell")
+
+
+@pytest.mark.parametrize(
+    ("sent", "field"),
+    [
+        ({}, "verdict"),
+        ({"verdict": "Banana"}, "verdict"),
+        ({"verdict": ["yes"]}, "verdict"),
+        ({"verdict": "yes"}, "category"),
+        ({"verdict": "yes", "category": "fruit"}, "category"),
+        ({"verdict": "yes", "category": "custom", "custom_category": "  "}, "custom_category"),
+        ({"verdict": "partial", "category": "insert_word"}, "reason"),
+        ({"verdict": "partial", "category": "insert_word", "reason": "other"}, "comment"),
+        ({"verdict": "no", "comment": "x" * 2001}, "comment"),
+        ({"verdict": "no", "comment": 5}, "comment"),
+        ({"verdict": "no", "comment": "a\0b"}, "comment"),
+        ({"verdict": "no", "comment": "\ud800"}, "comment"),
+    ],
+)
+def test_an_invalid_answer_names_its_field(sent, field):
+    with pytest.raises(Invalid) as caught:
+        read_judgement(sent, CATEGORY_HINTS)
+    assert list(caught.value.faults) == [field]

@@ -1,0 +1,48 @@
+import random
+
+import pytest
+
+from generation.method.describing import degenerate_share, describe
+
+WORDS = [f"w{number}" for number in range(60)]
+
+
+def noisy(chance, count=20):
+    """Each version swaps, adds and drops words at random, the outer ones more than the inner."""
+
+    def shaken(words, times):
+        words = list(words)
+        for _ in range(times):
+            place = chance.randrange(len(words))
+            words[place : place + chance.randint(0, 2)] = chance.choices(WORDS, k=chance.randint(0, 2))
+        return " ".join(words)
+
+    middles = [chance.choices(WORDS, k=10) for _ in range(count)]
+    return [[shaken(middle, abs(level)) for level in range(-2, 3)] for middle in middles]
+
+
+def test_a_planted_swap_is_found_through_noise():
+    starts = ["a man is", "a man is", "a man is", "two men are", "two men are"]
+    planted = [[f"{start} {text}" for start, text in zip(starts, row, strict=True)] for row in noisy(random.Random(0))]
+    assert describe(planted) == "+ are, men, two; − a, is, man"
+
+
+@pytest.mark.parametrize(("order", "claim"), [(1, "longer by 4.0 words"), (-1, "shorter by 4.0 words")])
+def test_a_planted_change_of_length_is_found(order, claim):
+    chance = random.Random(0)
+    sentences = [chance.choices(WORDS, k=9) for _ in range(10)]
+    assert describe([[" ".join(words[:length]) for length in range(5, 10)][::order] for words in sentences]) == claim
+
+
+def test_noise_is_hardly_ever_described():
+    assert sum(bool(describe(noisy(random.Random(seed)))) for seed in range(200)) <= 200 * 0.05
+
+
+def test_one_sentence_repeated_across_tasks_is_one_piece_of_evidence():
+    assert describe([["a", "a", "a", "a b", "a b"]] * 25) == ""
+
+
+def test_degenerate_versions_are_counted():
+    assert (
+        degenerate_share([["", "a b a b a b", "the the the", "a dog dog dog ran off now", "a dog and a cat"]]) == 0.75
+    )

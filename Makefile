@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+STYLES := $(wildcard annotation/static/annotation/*.css)
+BEAUTIFY := $(BIN)/css-beautify --indent-size 2 --end-with-newline --space-around-combinator
 
 .PHONY: install demo test check format bench
 
@@ -15,17 +17,21 @@ demo: install
 	$(BIN)/latentjury demo $(if $(PORT),--port $(PORT))
 
 test: install
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2
 
 check: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/djlint --check templates
+	for file in $(STYLES); do $(BEAUTIFY) $$file | diff -u $$file - || exit 1; done
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
 format: install
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
+	$(BEAUTIFY) --replace $(STYLES)
+	$(BIN)/djlint --reformat templates || $(BIN)/djlint --check templates
 
 bench: install
 	$(BIN)/python -m benchmarks.everything

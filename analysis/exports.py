@@ -53,7 +53,7 @@ class Export:
     def bundled(self) -> dict[str, Callable[[], Content]]:
         """The files of a paper's supplement."""
         round = self.round
-        return {
+        files: dict[str, Callable[[], Content]] = {
             "answers.csv": lambda: rows.answer_lines(round, names=self.names),
             "excluded-answers.csv": lambda: rows.answer_lines(round, names=self.names, set_aside=True),
             "exclusions.csv": self._exclusions,
@@ -68,8 +68,10 @@ class Export:
             "tables.md": lambda: [plain.as_markdown(self.results)],
             "tables.tex": lambda: [as_latex(self.results)],
             "tables.xlsx": self._workbook,
-            **({"vectors.safetensors": self._vectors} if round.provenance.get("models") else {}),
         }
+        if round.is_generated:
+            files["vectors.safetensors"] = self._vectors
+        return files
 
     @cached_property
     def files(self) -> dict[str, Callable[[], Content]]:
@@ -140,7 +142,7 @@ class Export:
             "simulated": round.simulated,
             "exported_with": {"latentjury": version("latentjury")},
             "files": sorted(files),
-            "models": round.provenance.get("models", {}),
+            "models": round.provenance.model_dump(mode="json")["models"],
         }
         yield json.dumps(content, indent=2) + "\n"
 

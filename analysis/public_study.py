@@ -1,17 +1,15 @@
 """A round's study as a supplement may show it: without names, the completion code, or the folders of its author."""
 
-from copy import deepcopy
 from pathlib import PurePath
 from typing import Any
 
 from annotation.models import Round
 from annotation.panel.people import redactor_of
-from annotation.rounds.lifecycle import own_instruction
 
 
 def public_study(round: Round, *, keep_names: bool = False) -> dict[str, Any]:
     redact = redactor_of(round, keep_names=keep_names)
-    study = deepcopy({**round.study, "categories": round.categories})
+    study = round.rules.model_dump(mode="json", exclude_none=True)
     study["consent"] = redact(study["consent"])
     for category in study["categories"]:
         category["hint"] = redact(category["hint"])
@@ -23,8 +21,7 @@ def public_study(round: Round, *, keep_names: bool = False) -> dict[str, Any]:
         model["checkpoint"] = _without_folders(model["checkpoint"])
         model["corpus"] = _without_folders(model["corpus"])
         model["vectors"] = {method: _without_folders(path) for method, path in model["vectors"].items()}
-    del study["instruction"]  # it is long, so it goes last
-    study["instruction"] = redact(own_instruction(round))
+    study["instruction"] = redact(study.pop("instruction"))  # it is long, so it goes last
     return study
 
 

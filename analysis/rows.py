@@ -62,8 +62,8 @@ def answer_lines(round: Round, *, names: bool = False, set_aside: bool = False) 
         "round": round.name,
         "closed": round.state == Round.State.CLOSED,
     }
-    if round.category_names != list(CATEGORY_HINTS):
-        settings["offered_categories"] = json.dumps(round.category_names, ensure_ascii=False)
+    if round.rules.category_names != list(CATEGORY_HINTS):
+        settings["offered_categories"] = json.dumps(round.rules.category_names, ensure_ascii=False)
     header = [*REQUIRED, *DETAILS, "planned_answers", *settings]
     if set_aside:
         header.append("set_aside")
@@ -159,7 +159,7 @@ def results_of(round: Round, table2_models: list[str] | None = None, *, only: Di
         reading=round.rules.reading,
         simulated=round.simulated,
         closed=round.state == Round.State.CLOSED,
-        offered=round.category_names,
+        offered=round.rules.category_names,
     )
     return Results(ballots, table2_models)
 

@@ -1,5 +1,6 @@
 import secrets
 from functools import cached_property
+from typing import Any
 
 from django.contrib.auth.models import AbstractUser
 from django.db import models
@@ -7,8 +8,11 @@ from django.db.models import Q
 from django.urls import reverse
 from django.utils import timezone
 
-from annotation.protocol.forms.paper import INTERPRETABLE, JUDGEMENT_FIELDS, REASONS, VERDICTS, Judgement
+from annotation.protocol.forms.form import JUDGEMENT_FIELDS, Judgement
+from annotation.protocol.forms.paper import INTERPRETABLE, REASONS, VERDICTS
+from annotation.protocol.provenance import Provenance
 from annotation.protocol.rules import STORED, Rules
+from annotation.protocol.study import Study, read_stored
 
 # The first character in the name of a round that is being filled or deleted. No other round's name can have it.
 HIDDEN = "."
@@ -49,13 +53,13 @@ class Round(models.Model):
 
     name = models.CharField(max_length=100, unique=True)
     state = models.CharField(max_length=12, choices=State, default=State.GENERATING)
-    study = models.JSONField()
+    # Read these two through `rules` and `provenance`.
+    study_json = models.JSONField(db_column="study")
+    provenance_json = models.JSONField(db_column="provenance", default=dict)
     # Where the study's relative paths start. Empty for the site's configured folders.
     folder = models.TextField(blank=True)
-    provenance = models.JSONField(default=dict)
+    # As annotators see it: the study's own, or the one that was bundled when the round was made.
     instruction = models.TextField()
-    instruction_is_own = models.BooleanField(default=False)
-    categories = models.JSONField()
     simulated = models.BooleanField(default=False)
     key = models.CharField(max_length=16, unique=True, default=random_key)
     secret_version = models.PositiveIntegerField(default=1)
@@ -72,12 +76,37 @@ class Round(models.Model):
 
     @cached_property
     def rules(self) -> Rules:
-        fields = {key: value for key, value in self.study.items() if key in Rules.model_fields}
-        return Rules.model_validate(fields, context=STORED)
+        """Its settings, with the wording as it now stands."""
+        return read_stored(self.study_json)
 
     @property
-    def category_names(self) -> list[str]:
-        return [category["name"] for category in self.categories]
+    def is_generated(self) -> bool:
+        """Or else its tasks were imported."""
+        return isinstance(self.rules, Study)
+
+    @property
+    def study(self) -> Study:
+        """The same settings, of a round that is known to be generated."""
+        assert isinstance(self.rules, Study)
+        return self.rules
+
+    @cached_property
+    def provenance(self) -> Provenance:
+        return Provenance.model_validate(self.provenance_json, context=STORED)
+
+    def set_rules(self, rules: Rules) -> None:
+        self.study_json = rules.model_dump(mode="json", exclude_none=True)
+        self.rules = rules
+
+    def set_provenance(self, provenance: Provenance) -> None:
+        self.provenance_json = provenance.model_dump(mode="json", exclude_none=True)
+        self.provenance = provenance
+
+    def refresh_from_db(self, using: str | None = None, fields: Any = None, from_queryset: Any = None) -> None:
+        super().refresh_from_db(using, fields, from_queryset)
+        if fields is None:
+            self.__dict__.pop("rules", None)
+            self.__dict__.pop("provenance", None)
 
 
 class Direction(models.Model):
@@ -107,6 +136,16 @@ class Direction(models.Model):
         return f"{self.model} · {self.method} · {self.number}"
 
 
+class Tasks(models.QuerySet["Task"]):
+    def real(self) -> "Tasks":
+        """Those of a direction, whose answers are voted on."""
+        return self.filter(direction__isnull=False)
+
+    def known(self) -> "Tasks":
+        """Practice and checks, which have a right answer. A site has few, so start a query from them."""
+        return self.filter(direction=None)
+
+
 class Task(models.Model):
     class Kind(models.TextChoices):
         REAL = "real"
@@ -123,6 +162,8 @@ class Task(models.Model):
     expected = models.CharField(max_length=40, blank=True)  # the right verdicts, separated by spaces
     feedback = models.TextField(blank=True)
 
+    objects = Tasks.as_manager()
+
     class Meta:
         constraints = (
             models.UniqueConstraint(fields=("direction", "number"), name="one_task_a_number"),
@@ -134,6 +175,10 @@ class Task(models.Model):
 
     def __str__(self) -> str:
         return self.key
+
+    @property
+    def is_practice(self) -> bool:
+        return self.kind == self.Kind.PRACTICE
 
 
 class Annotator(models.Model):
@@ -152,7 +197,7 @@ class Annotator(models.Model):
     consented_at = models.DateTimeField(null=True)
     active_at = models.DateTimeField(null=True)
     finished_at = models.DateTimeField(null=True)  # in a crowd round: when they earned the completion code
-    # Kept because counting a long queue costs more than storing an answer. `rounds.locked` clears both, and their next
+    # Kept because counting a long queue costs more than storing an answer. `locked` clears both, and their next
     # answer counts afresh. Under a stop rule, `tasks_left` stays null.
     tasks_done = models.PositiveIntegerField(null=True)
     tasks_left = models.PositiveIntegerField(null=True)
@@ -200,8 +245,19 @@ class Seat(models.Model):
         return f"seat {self.pk}"
 
 
+class Assignments(models.QuerySet["Assignment"]):
+    def real(self) -> "Assignments":
+        return self.filter(task__direction__isnull=False)
+
+    def known(self) -> "Assignments":
+        return self.filter(task__in=Task.objects.known())
+
+    def waiting(self) -> "Assignments":
+        return self.filter(status=Assignment.Status.WAITING)
+
+
 class Assignment(models.Model):
-    """The place for one answer to a task. A round has as many as it wants answers, so none can be surplus."""
+    """The call for one answer to a task. A round has as many as it wants answers, so none can be surplus."""
 
     class Status(models.TextChoices):
         WAITING = "waiting"
@@ -214,6 +270,8 @@ class Assignment(models.Model):
     position = models.FloatField()
     status = models.CharField(max_length=8, choices=Status, default=Status.WAITING)
 
+    objects = Assignments.as_manager()
+
     class Meta:
         indexes = (models.Index(fields=("seat", "status", "position"), name="queue"),)
 
@@ -224,7 +282,17 @@ class Assignment(models.Model):
 class Answers(models.QuerySet["Answer"]):
     def counted(self) -> "Answers":
         """The one definition of an answer that counts: it is to a real task, and has not been set aside."""
-        return self.filter(task__direction__isnull=False, excluded=False)
+        return self.real().filter(excluded=False)
+
+    def real(self) -> "Answers":
+        return self.filter(task__direction__isnull=False)
+
+    def known(self) -> "Answers":
+        return self.filter(task__in=Task.objects.known())
+
+    def without_practice(self) -> "Answers":
+        """Those that their annotator sees counted, since checks must pass for tasks."""
+        return self.exclude(task__kind=Task.Kind.PRACTICE)
 
     def set_aside(self) -> "Answers":
         return self.filter(excluded=True)

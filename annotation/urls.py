@@ -2,11 +2,12 @@ from django.urls import path, register_converter
 from django.urls.converters import StringConverter
 
 from annotation.api import annotators
-from annotation.views import accounts, joining, judging, staffing
+from annotation.protocol.rules import ROUND_NAME
+from annotation.views import accounts, joining, judging, staffing, wording
 
 
 class NameConverter(StringConverter):
-    regex = r"[A-Za-z0-9][A-Za-z0-9_.-]*"
+    regex = ROUND_NAME
 
 
 register_converter(NameConverter, "name")
@@ -33,5 +34,5 @@ urlpatterns = [
     path("rounds/<name:name>/panel/", staffing.panel, name="panel"),
     path("rounds/<name:name>/panel/<int:number>/", staffing.person, name="person"),
     path("rounds/<name:name>/links.csv", staffing.links, name="links"),
-    path("rounds/<name:name>/instruction/", staffing.wording, name="wording"),
+    path("rounds/<name:name>/instruction/", wording.wording, name="wording"),
 ]

@@ -51,7 +51,7 @@ def through_the_pages(port, round, person, script=True):
     client = Client(port)
     client.send(urlsplit(person["link"]).path)
     page = client.send(f"/judge/{round}/")
-    while found := re.search(r'action="([^"]+)" id="answer".*?value="(\w+)"', page, re.DOTALL):
+    while found := re.search(r'action="([^"]+)"\s+id="answer".*?value="(\w+)"', page, re.DOTALL):
         yield client
         page = client.send(
             found[1], form={"csrfmiddlewaretoken": found[2], **ANSWER}, headers={"X-Fragment": "1"} if script else {}

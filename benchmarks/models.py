@@ -16,7 +16,7 @@ from benchmarks.release import their_weights
 from generation.inputs.checkpoints import find_checkpoint
 from generation.latent import load
 from generation.latent.loading import read_checkpoint
-from generation.latent.vae import choose_device
+from generation.method.devices import choose_device
 from generation.method.directions import Cloud, find_directions
 from generation.method.matmul import PRECISIONS, FrozenLinear, default_precision
 

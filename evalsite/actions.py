@@ -16,8 +16,6 @@ from annotation.rounds.opening import open_round
 from annotation.rounds.simulation import simulate
 from generation.jobs.planning import cancel_generation, retry_generation
 
-DETAILS = ("annotator", "name", "email", "reason")
-
 
 @dataclass(frozen=True)
 class Order:
@@ -30,10 +28,14 @@ class Order:
 
     @classmethod
     def of(cls, round: Round, actor: str, details: Mapping[str, Any]) -> "Order":
-        if faulty := [key for key in DETAILS if not isinstance(details.get(key), str | None)]:
-            raise Refused(f"{faulty[0]} must be text.")
-        annotator, name, email, reason = map(details.get, DETAILS)
-        return cls(round, actor, annotator or "", name or "", email, reason or "")
+        return cls(
+            round,
+            actor,
+            annotator=details.get("annotator") or "",
+            name=details.get("name") or "",
+            email=details.get("email"),
+            reason=details.get("reason") or "",
+        )
 
     @property
     def person(self) -> Annotator:
@@ -42,17 +44,37 @@ class Order:
         return people.find_person(self.round, self.annotator)
 
 
+def _cancel(order: Order) -> str:
+    cancel_generation(order.round, actor=order.actor)
+    return "Generation is cancelled."
+
+
 def _retry(order: Order) -> str:
     retry_generation(order.round, actor=order.actor)
     return "Generation carries on." if order.round.state == Round.State.GENERATING else "Generation has finished."
 
 
-def _open(order: Order) -> None:
+def _simulate(order: Order) -> str:
+    return f"{simulate(order.round, actor=order.actor).name} holds the simulated answers."
+
+
+def _open(order: Order) -> str:
     round = order.round
     lifecycle.require_real(round)
     open_round(round, actor=order.actor)
     if round.state != Round.State.OPEN:
         raise Conflict(f"{round.name} was opened before, and is now {round.state}. To take answers again, resume it.")
+    return "The round is open."
+
+
+def _pause(order: Order) -> str:
+    lifecycle.move_round(order.round, "pause", actor=order.actor)
+    return "The round is paused."
+
+
+def _resume(order: Order) -> str:
+    lifecycle.move_round(order.round, "resume", actor=order.actor)
+    return "The round is open."
 
 
 def _close(order: Order) -> str:
@@ -63,15 +85,34 @@ def _close(order: Order) -> str:
     return f"The round is closed, with {progress.waiting:,} of its {counted(progress.needed, 'answer')} missing."
 
 
+def _delete(order: Order) -> str:
+    delete_round(order.round, typed_name=order.name)
+    return "The round is deleted."
+
+
+def _email(order: Order) -> str:
+    return mailing.email_links(order.round, [order.person] if order.annotator else None, actor=order.actor)
+
+
 def _newcomer(order: Order) -> str:
     person = seats.add_newcomer(order.round, actor=order.actor, name=order.name, email=order.email or "")
     unsent = "" if mailing.has_been_emailed(person) else ", and has not been emailed yet"
     return f"{person.name} has the free seat{unsent}. Their link: {personal_link(person)}"
 
 
-def _rename(order: Order) -> None:
+def _share(order: Order) -> str:
+    return seats.share_free_tasks(order.round, actor=order.actor)
+
+
+def _rename(order: Order) -> str:
     person = order.person
     people.rename(person, order.name or person.name, person.email if order.email is None else order.email)
+    return "Saved."
+
+
+def _revoke(order: Order) -> str:
+    people.revoke_link(order.person, actor=order.actor)
+    return "The link no longer works."
 
 
 def _reissue(order: Order) -> str:
@@ -84,46 +125,56 @@ def _reissue_open_link(order: Order) -> str:
     return f"The old open link no longer works. The new one: {crowd_link(order.round)}"
 
 
-def _email(order: Order) -> str:
-    return mailing.email_links(order.round, [order.person] if order.annotator else None, actor=order.actor)
+def _leave(order: Order) -> str:
+    seats.release(order.person, actor=order.actor)
+    return "Their answers stay, and any other tasks of theirs are free."
 
 
-# Each action, and what to say after it if it returns nothing.
-ACTIONS: dict[str, tuple[Callable[[Order], str | None], str]] = {
-    "cancel": (lambda o: cancel_generation(o.round, actor=o.actor), "Generation is cancelled."),
-    "retry": (_retry, ""),
-    "simulate": (lambda o: f"{simulate(o.round, actor=o.actor).name} holds the simulated answers.", ""),
-    "open": (_open, "The round is open."),
-    "pause": (lambda o: lifecycle.move_round(o.round, "pause", actor=o.actor), "The round is paused."),
-    "resume": (lambda o: lifecycle.move_round(o.round, "resume", actor=o.actor), "The round is open."),
-    "close": (_close, ""),
-    "delete": (lambda o: delete_round(o.round, typed_name=o.name), "The round is deleted."),
-    "email": (_email, ""),
-    "newcomer": (_newcomer, ""),
-    "share": (lambda o: seats.share_free_tasks(o.round, actor=o.actor), ""),
-    "rename": (_rename, "Saved."),
-    "revoke": (lambda o: people.revoke_link(o.person, actor=o.actor), "The link no longer works."),
-    "reissue": (_reissue, ""),
-    "reissue-open-link": (_reissue_open_link, ""),
-    "leave": (
-        lambda o: seats.release(o.person, actor=o.actor),
-        "Their answers stay, and any other tasks of theirs are free.",
-    ),
-    "return": (lambda o: seats.bring_back(o.person, actor=o.actor), "They have their seat again."),
-    "remove": (
-        lambda o: seats.remove(o.person, actor=o.actor),
-        "Their name, address and link are gone; their answers stay.",
-    ),
-    "exclude": (
-        lambda o: exclusion.exclude(o.person, o.reason, actor=o.actor),
-        "Their answers are set aside, and all their tasks are free.",
-    ),
-    "readmit": (lambda o: exclusion.readmit(o.person, actor=o.actor), ""),
+def _return(order: Order) -> str:
+    seats.bring_back(order.person, actor=order.actor)
+    return "They have their seat again."
+
+
+def _remove(order: Order) -> str:
+    seats.remove(order.person, actor=order.actor)
+    return "Their name, address and link are gone; their answers stay."
+
+
+def _exclude(order: Order) -> str:
+    exclusion.exclude(order.person, order.reason, actor=order.actor)
+    return "Their answers are set aside, and all their tasks are free."
+
+
+def _readmit(order: Order) -> str:
+    return exclusion.readmit(order.person, actor=order.actor)
+
+
+# Each returns what to tell the admin.
+ACTIONS: dict[str, Callable[[Order], str]] = {
+    "cancel": _cancel,
+    "retry": _retry,
+    "simulate": _simulate,
+    "open": _open,
+    "pause": _pause,
+    "resume": _resume,
+    "close": _close,
+    "delete": _delete,
+    "email": _email,
+    "newcomer": _newcomer,
+    "share": _share,
+    "rename": _rename,
+    "revoke": _revoke,
+    "reissue": _reissue,
+    "reissue-open-link": _reissue_open_link,
+    "leave": _leave,
+    "return": _return,
+    "remove": _remove,
+    "exclude": _exclude,
+    "readmit": _readmit,
 }
 
 
 def perform(action: str, order: Order) -> str:
     if action not in ACTIONS:
         raise Refused(f"There is no action {action!r}. The actions are: {', '.join(ACTIONS)}.")
-    act, outcome = ACTIONS[action]
-    return act(order) or outcome
+    return ACTIONS[action](order)

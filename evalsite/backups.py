@@ -108,12 +108,12 @@ def _require_empty(registry: Apps) -> None:
 
 def _load(archive: zipfile.ZipFile, model: type[Model], names: list[str]) -> None:
     fields = [model._meta.get_field(name) for name in names]
-    encoded = [(place, field) for place, field in enumerate(fields) if isinstance(field, BinaryField | DateTimeField)]
+    encoded = [(index, field) for index, field in enumerate(fields) if isinstance(field, BinaryField | DateTimeField)]
 
     def decoded(line: bytes) -> list[Any]:
         row = json.loads(line)
-        for place, field in encoded:
-            row[place] = field.to_python(row[place])
+        for index, field in encoded:
+            row[index] = field.to_python(row[index])
         return row
 
     model._base_manager.all().delete()  # a worker may already have signed in

@@ -110,11 +110,12 @@ MIDDLEWARE = [
     "evalsite.submissions.OnceMiddleware",
 ]
 ROOT_URLCONF = "evalsite.urls"
+# A wheel has them inside this package.
+TEMPLATES_FOLDER = PACKAGE / "templates" if (PACKAGE / "templates").is_dir() else PACKAGE.parent / "templates"
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
-        # A wheel has them inside this package.
-        "DIRS": [PACKAGE / "templates" if (PACKAGE / "templates").is_dir() else PACKAGE.parent / "templates"],
+        "DIRS": [TEMPLATES_FOLDER],
         "OPTIONS": {
             "context_processors": [
                 "django.template.context_processors.request",

@@ -4,7 +4,7 @@ from django.urls import path
 
 from analysis import views as analysis
 from annotation.urls import urlpatterns as annotation_urls
-from evalsite import views
+from evalsite import exploring, views
 from evalsite.api import staff
 from generation import views as generation
 
@@ -18,7 +18,7 @@ urlpatterns = [
     path("rounds/<name:name>/", views.overview, name="round"),
     path("rounds/<name:name>/copy/", generation.copy_round, name="copy-round"),
     path("rounds/<name:name>/actions/<slug:action>/", views.act, name="act"),
-    path("rounds/<name:name>/explore/", views.explore, name="explore"),
+    path("rounds/<name:name>/explore/", exploring.explore, name="explore"),
     path("rounds/<name:name>/report/", analysis.report, name="report"),
     path("rounds/<name:name>/directions/", analysis.directions, name="directions"),
     path("rounds/<name:name>/directions/<int:pk>/", analysis.direction, name="direction"),

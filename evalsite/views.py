@@ -1,5 +1,6 @@
 """The pages that join generation, annotation and analysis."""
 
+import math
 from collections import Counter
 from typing import Any
 
@@ -11,20 +12,17 @@ from django.views.decorators.http import require_POST
 
 from annotation.errors import Refused
 from annotation.lib.phrases import counted
-from annotation.models import Round
+from annotation.models import Round, Task
 from annotation.panel.people import find_person
 from annotation.panel.progress import progress_of_rounds, round_progress
-from annotation.protocol.alignment import changes_html
 from annotation.rounds.drafts import has_answers
 from annotation.views import staffing
 from annotation.views.access import admin_page, staff_page, user_of
 from evalsite.actions import Order, perform
-from generation.jobs import explorer
-from generation.jobs.status import generation_status, review
+from generation.jobs.status import generation_status
+from generation.review import Review, review
 
 SAMPLE_TASKS = 3
-EXPLORER_WAIT_SECONDS = 3
-EXPLORER_REMARKS = 20
 PANEL_ACTIONS = ("open", "email", "newcomer", "share", "reissue-open-link")
 TYPED_ACTIONS = ("newcomer", "rename", "exclude")
 
@@ -64,19 +62,27 @@ def overview(request: HttpRequest, round: Round) -> HttpResponse:
     progress = round_progress(round)
     missing = f"{counted(progress.waiting, 'answer is', 'answers are')} still missing. " if progress.waiting else ""
     reviewed = review(round)
-    samples = [cell["sample"] for cell in reviewed.methods[::-1] if cell["sample"]]
-    samples = samples[:: max(1, len(samples) // SAMPLE_TASKS)][:SAMPLE_TASKS]
-    cells = [(cell["model"], cell["directions"]) for cell in reviewed.methods]
+    tasks = sum(cell.task_total for cell in reviewed.methods)
+    fewest_directions = min(cell.directions for cell in reviewed.methods)
+    most_methods = max(Counter(cell.model for cell in reviewed.methods).values())
     context |= {
         "review": reviewed,
-        "samples": [round.tasks.filter(direction=pk).select_related("direction").earliest("number") for pk in samples],
+        "samples": _sample_tasks(round, reviewed),
         "progress": progress,
         "closing_question": missing + "Annotators will not be able to add or change answers.",
-        "task_count": (tasks := sum(cell["task_total"] for cell in reviewed.methods)),
-        "tasks_each": -(-tasks * round.rules.answers_per_task // round.rules.annotators),
-        "power": detectable_difference(min(n for _, n in cells), max(Counter(model for model, _ in cells).values())),
+        "task_count": tasks,
+        "tasks_each": math.ceil(tasks * round.rules.answers_per_task / round.rules.annotators),
+        "power": detectable_difference(fewest_directions, most_methods),
     }
     return render(request, "evalsite/overview.html", context)
+
+
+def _sample_tasks(round: Round, reviewed: Review) -> list[Task]:
+    """From methods and models that lie far apart."""
+    directions = [cell.sample for cell in reversed(reviewed.methods) if cell.sample]
+    step = max(1, len(directions) // SAMPLE_TASKS)
+    tasks = round.tasks.select_related("direction")
+    return [tasks.filter(direction=pk).earliest("number") for pk in directions[::step][:SAMPLE_TASKS]]
 
 
 @require_POST
@@ -106,43 +112,3 @@ def _page_with_what_was_typed(request: HttpRequest, round: Round, action: str) -
     except Refused:
         return None
     return staffing.person_page(request, person)
-
-
-@staff_page
-def explore(request: HttpRequest, round: Round) -> HttpResponse:
-    from analysis.formats.plain import records
-    from analysis.report.atlas import one_direction, remarks_on
-
-    study, asked = round.study, request.GET
-    models, methods = [entry["name"] for entry in study.get("models", [])], study.get("methods", [])
-    model = asked.get("model") or next(iter(models), "")
-    method = asked.get("method") or ("pca" if "pca" in methods else next(iter(methods), ""))
-    number = asked.get("direction") or "1"
-    direction = explorer.find_direction(
-        round, model, method, int(number) if number.isdecimal() and len(number) < 9 else 0
-    )
-    sentence = asked.get("sentence", "")
-    example = direction.tasks.order_by("number").values_list("sentences", flat=True).first()
-    context: dict[str, Any] = {
-        "round": round,
-        "models": models,
-        "methods": methods,
-        "direction": direction,
-        "row": records(one_direction(direction))[0],
-        "comments": remarks_on(direction, EXPLORER_REMARKS),
-        "sentence": sentence or (example[0][2] if example else ""),
-    }
-    if sentence.strip():
-        try:
-            versions = explorer.versions_along(direction, sentence, EXPLORER_WAIT_SECONDS)
-        except Refused as error:
-            is_private = isinstance(error, explorer.DecodingFailed) and not user_of(request).is_admin
-            context["problem"] = "The worker could not decode this. An admin can see why." if is_private else str(error)
-        else:
-            context["waiting"] = versions is None
-            if versions:
-                middle = versions[explorer.STOPS.index(0)]
-                context["stops"] = [
-                    (stop, changes_html(middle, text)) for stop, text in zip(explorer.STOPS, versions, strict=True)
-                ]
-    return render(request, "evalsite/explore.html", context)

@@ -5,7 +5,8 @@ from typing import Any
 
 from django import forms
 
-from annotation.protocol.forms.paper import METHODS, READINGS
+from annotation.protocol.forms.paper import READINGS
+from annotation.protocol.methods import METHODS
 from annotation.protocol.rules import Rules, parse
 from annotation.protocol.study import Study
 from generation.inputs.locations import Library

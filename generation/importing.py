@@ -16,8 +16,9 @@ from annotation.lib.locks import writing_in_turns
 from annotation.lib.names import find_clash, name_key, spellings
 from annotation.lib.texts import holds_json_list, json_list_items, open_text
 from annotation.models import Direction, Round, Task
-from annotation.protocol.forms.paper import METHODS, MOST_GROUPS, Grid
+from annotation.protocol.methods import METHODS, MOST_GROUPS
 from annotation.protocol.rules import Name, Rules, Sentences, Settings, parse
+from annotation.protocol.shape import Grid
 from annotation.rounds.drafts import drafting
 from annotation.rounds.lifecycle import require_free_name
 from generation.method.describing import degenerate_share, describe
@@ -56,7 +57,7 @@ def import_round(rules: Rules, path: Path, *, actor: str, shown_name: str = "") 
     directions = []
     for key, tasks in grids.items():
         sentences = [versions for grid in tasks.values() for versions in grid]
-        directions.append((*key, len(tasks), not tasks, describe(sentences), degenerate_share(sentences)))
+        directions.append((*key, len(tasks), not tasks, describe(sentences), degenerate_share(sentences, rules.shape)))
     with drafting(rules, actor=actor, state=Round.State.READY) as round, writing_in_turns() as give_way:
         fields = ("round", "model", "method", "number", "task_count", "no_effect", "description", "degenerate")
         insert_rows(Direction, fields, ((round.pk, *row) for row in directions), give_way)
@@ -82,8 +83,8 @@ def _read_directions(path: Path, name: str) -> dict[DirectionKey, dict[int, Grid
             tasks[line.task] = line.sentences
     if not any(directions.values()):
         raise Refused(f"{name} has no tasks.")
-    for place, field in enumerate(("model", "method")):
-        names = sorted({str(key[place]) for key in directions})
+    for index, field in enumerate(("model", "method")):
+        names = sorted({str(key[index]) for key in directions})
         if len(names) > MOST_GROUPS:
             raise Refused(f"{name} has {len(names)} {field}s; the limit is {MOST_GROUPS}.")
         if clash := find_clash(names):

@@ -13,8 +13,8 @@ from annotation.errors import Conflict, Refused
 from annotation.lib.texts import open_text
 from annotation.models import Round
 from annotation.protocol.rules import MOST_STUDY_CHARACTERS
-from annotation.protocol.study import Study, parse_study, stored_study
-from annotation.rounds.lifecycle import free_name, own_instruction, require_free_name
+from annotation.protocol.study import Study, parse_study
+from annotation.rounds.lifecycle import free_name, require_free_name
 from annotation.views.access import admin_page, user_of
 from generation.forms import ImportForm, StudyForm
 from generation.importing import import_round
@@ -42,14 +42,10 @@ def new_round(request: HttpRequest) -> HttpResponse:
 
 @admin_page
 def copy_round(request: HttpRequest, round: Round) -> HttpResponse:
-    if "models" not in round.study:
+    if not round.is_generated:
         raise Conflict(f"{round.name} was imported. To copy it, export its tasks.jsonl and import that.")
-    changes = {
-        "name": free_name(f"{round.name[:66]}-copy"),
-        "instruction": own_instruction(round),
-        "categories": round.categories,
-    }
-    return _preview(request, _as_toml(stored_study(round.study | changes)))
+    copy = round.study.changed(name=free_name(f"{round.name[:66]}-copy"))
+    return _preview(request, _as_toml(copy))
 
 
 @admin_page
@@ -68,9 +64,10 @@ def start_round(request: HttpRequest) -> HttpResponse:
 
 @admin_page
 def upload_tasks(request: HttpRequest) -> HttpResponse:
-    form = ImportForm(*((request.POST, request.FILES) if request.method == "POST" else ()))
+    form = ImportForm(request.POST, request.FILES) if request.method == "POST" else ImportForm()
     if form.is_valid():
-        upload, actor = form.cleaned_data["tasks"], user_of(request).username
+        upload = form.cleaned_data["tasks"]
+        actor = user_of(request).username
         try:
             return redirect(
                 import_round(form.rules(), Path(upload.temporary_file_path()), actor=actor, shown_name=upload.name)

@@ -15,7 +15,8 @@ from annotation.errors import Refused
 from annotation.lib.names import find_clash, name_key, spellings
 from annotation.lib.sheets import MISSING
 from annotation.protocol.forms import paper
-from annotation.protocol.forms.paper import CATEGORIES, INTERPRETABLE, METHODS, MOST_GROUPS, NO_EFFECT, READINGS
+from annotation.protocol.forms.paper import CATEGORIES, INTERPRETABLE, NO_EFFECT, READINGS
+from annotation.protocol.methods import METHODS, MOST_GROUPS, method_order
 from annotation.protocol.stopping import STOP_RULES
 
 REQUIRED = ("model", "method", "direction", "task", "annotator", "verdict", "category")
@@ -32,8 +33,8 @@ class Ballots:
     direction: np.ndarray  # a row of `directions`
     task: np.ndarray  # a number for each task of any direction, from 0
     annotator: np.ndarray  # a number for each person, from 0
-    verdict: np.ndarray  # a place in VERDICTS
-    category: np.ndarray  # a place in `categories`, or -1
+    verdict: np.ndarray  # an index into VERDICTS
+    category: np.ndarray  # an index into `categories`, or -1
     categories: list[str]  # those that were chosen
     offered: list[str]  # those on the form; empty where the table does not say
     stop: str
@@ -65,7 +66,7 @@ def code_answers(answers: pd.DataFrame, *, check_names: bool = True) -> Ballots:
         columns = {name: _Column.of(answers[name][kept]) for name in columns}
 
     model, models = columns["model"].names(MOST_GROUPS)
-    method, methods = columns["method"].names(MOST_GROUPS, spellings(METHODS), paper.method_order)
+    method, methods = columns["method"].names(MOST_GROUPS, spellings(METHODS), method_order)
     number = columns["direction"].whole_numbers()
     verdict = columns["verdict"].choices([*VERDICTS, NO_EFFECT], spellings(paper.VERDICTS))
     answered = (verdict >= 0) & (verdict < len(VERDICTS))
@@ -73,15 +74,17 @@ def code_answers(answers: pd.DataFrame, *, check_names: bool = True) -> Ballots:
     unsigned = columns["annotator"].holds(*MISSING)
     columns["verdict"].refuse(~answered & ~unsigned, f"is not one of {', '.join(VERDICTS)}")
 
-    direction, keys = pd.factorize((model * len(methods) + method) << 32 | number, sort=True)
-    no_effect = np.bincount(direction[verdict == len(VERDICTS)], minlength=len(keys)) > 0
+    direction = _combine(_combine(model, method), number)
+    a_row_of = np.zeros(direction.max() + 1, int)
+    a_row_of[direction] = np.arange(len(direction))
+    no_effect = np.bincount(direction[verdict == len(VERDICTS)], minlength=len(a_row_of)) > 0
     columns["verdict"].refuse(answered & no_effect[direction], "is for a direction that another row marks no_effect")
     round = columns["round"].exact_codes() if "round" in columns else np.zeros(len(direction), int)
     directions = pd.DataFrame(
         {
-            "model": pd.Categorical.from_codes((keys >> 32) // len(methods), pd.Index(models)),
-            "method": pd.Categorical.from_codes((keys >> 32) % len(methods), pd.Index(methods)),
-            "direction": keys & 0xFFFFFFFF,
+            "model": pd.Categorical.from_codes(model[a_row_of], pd.Index(models)),
+            "method": pd.Categorical.from_codes(method[a_row_of], pd.Index(methods)),
+            "direction": number[a_row_of],
             "no_effect": no_effect,
             "planned_answers": _planned(columns.get("planned_answers"), round, direction),
         }
@@ -151,10 +154,10 @@ class _Column:
 
     def refuse(self, rows: Any, fault: str) -> None:
         if rows.any():
-            place = rows.argmax()
-            value = self.values[self.codes[place]]
+            first = rows.argmax()
+            value = self.values[self.codes[first]]
             shown = f" {value!r:.80}" if value or "empty" not in fault else ""
-            raise Refused(f"Row {self.series.index[place]}: the {self.series.name}{shown} {fault}.")
+            raise Refused(f"Row {self.series.index[first]}: the {self.series.name}{shown} {fault}.")
 
     def names(
         self,
@@ -170,13 +173,13 @@ class _Column:
         names = sorted({name for name in named if name}, key=order)
         if limit and len(names) > limit:
             raise Refused(f"The {self.series.name} column has {len(names):,} different values; the limit is {limit}.")
-        places = {name: place for place, name in enumerate(names)}
-        return np.array([places.get(name or "", -1) for name in named])[self.codes], names
+        indices = {name: index for index, name in enumerate(names)}
+        return np.array([indices.get(name or "", -1) for name in named])[self.codes], names
 
     def choices(self, allowed: Sequence[str], known: dict[str, str]) -> np.ndarray:
-        """Places in `allowed`, and -1 for an empty cell."""
-        places = {**dict.fromkeys(MISSING, -1), **{name: place for place, name in enumerate(allowed)}}
-        codes = np.array([places.get(known.get(name, name), -2) for name in map(name_key, self.values)])[self.codes]
+        """Indices into `allowed`, and -1 for an empty cell."""
+        indices = {**dict.fromkeys(MISSING, -1), **{name: index for index, name in enumerate(allowed)}}
+        codes = np.array([indices.get(known.get(name, name), -2) for name in map(name_key, self.values)])[self.codes]
         self.refuse(codes == -2, f"is not one of {', '.join(allowed)}")
         return codes
 
@@ -188,10 +191,10 @@ class _Column:
 
 
 def _combine(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """A number from 0 for each pair of codes that occurs."""
+    """A number from 0 for each pair of codes that occurs, in their order."""
     key = first * (second.max(initial=0) + 1) + second
     if key.max(initial=0) > 4 * len(key):
-        return pd.factorize(key)[0]
+        return pd.factorize(key, sort=True)[0]
     occurs = np.bincount(key) > 0  # several times faster than hashing
     return (occurs.cumsum() - 1)[key]
 
@@ -238,16 +241,16 @@ def _offered(column: _Column | None) -> list[str]:
     if column is None:
         return []
     names: set[str] = set()
-    for place, value in enumerate(column.values):
+    for index, value in enumerate(column.values):
         try:
             listed: Any = [] if value.casefold() in MISSING else json.loads(value)
         except (ValueError, RecursionError):
             listed = None
         if not isinstance(listed, list) or not all(isinstance(name, str) for name in listed):
-            column.refuse(column.codes == place, "is not a JSON list of names")
+            column.refuse(column.codes == index, "is not a JSON list of names")
         names.update(listed)
         if len(names) > MOST_CATEGORY_NAMES:
-            column.refuse(column.codes == place, f"passes the limit of {MOST_CATEGORY_NAMES} categories")
+            column.refuse(column.codes == index, f"passes the limit of {MOST_CATEGORY_NAMES} categories")
     return sorted(names)
 
 

@@ -26,10 +26,10 @@ def read_answers(path: str | Path) -> pd.DataFrame:
     if path.stat().st_size > MOST_BYTES:
         raise Refused(f"{path.name} is larger than the limit of {MOST_BYTES // 10**9} GB.")
     require_columns(header.names, path.name)
-    used = {place: name for place, name in enumerate(header.names) if name in REQUIRED + OPTIONAL}
+    used = {index: name for index, name in enumerate(header.names) if name in REQUIRED + OPTIONAL}
     width = len(header.names)
     # Of the other columns, only the first byte is kept, which costs next to nothing.
-    kinds = {place: "category" if place in used else "S1" for place in range(width + SPARE_COLUMNS)}
+    kinds = {index: "category" if index in used else "S1" for index in range(width + SPARE_COLUMNS)}
     kinds[header.names.index("direction")] = "str"  # pandas is slow to make a category of so many values
     with open_text(path) as file:
         file.readline()
@@ -52,7 +52,7 @@ def read_answers(path: str | Path) -> pd.DataFrame:
             )
         except pd.errors.ParserError as error:
             raise Refused(f"{path.name} is not a readable table: {str(error).split('error: ')[-1].strip()}") from error
-    headings = {name: table[place].iloc[0] for place, name in used.items()}
+    headings = {name: table[index].iloc[0] for index, name in used.items()}
     table = table.iloc[1:]
     first_row = header.rows_above + 2
     overflowing = (table[width].to_numpy() != b"") & (header.names[-1] != "comment")
@@ -88,7 +88,7 @@ def _refuse_swallowed_rows(path: Path, header: Header) -> None:
 
     def is_answer(line: str) -> bool:
         cells = [name_key(cell) for cell in line.split(header.separator)] + [""] * len(header.names)
-        return cells[verdict] in _VERDICTS and all(cells[place][:1].isdigit() for place in numbers)
+        return cells[verdict] in _VERDICTS and all(cells[index][:1].isdigit() for index in numbers)
 
     with open_text(path) as file:
         for number, row in enumerate(csv.reader(file, delimiter=header.separator, skipinitialspace=True), 1):

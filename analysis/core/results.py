@@ -194,7 +194,7 @@ class Results:
         return found
 
     def _agreement(self, counts: np.ndarray, method: np.ndarray, unit: str) -> pd.DataFrame:
-        groups = [counts, *(counts[method == place] for place in range(len(self.methods)))]
+        groups = [counts, *(counts[method == index] for index in range(len(self.methods)))]
         table = pd.DataFrame([asdict(measure_agreement(group, unit)) for group in groups])
         table.insert(0, "method", ["", *self.methods])
         return table.rename(columns={"directions": f"{unit}s"})

@@ -19,7 +19,9 @@ def majority_verdicts(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     yes, partial, no, not_coherent = counts.T
     lead = yes + partial - no - not_coherent
     bold = np.where(lead > 0, yes - partial, not_coherent - no)
-    verdicts = np.where(lead > 0, PARTIAL - (bold > 0), NO + (bold > 0))
+    if_interpretable = np.where(bold > 0, YES, PARTIAL)
+    if_not = np.where(bold > 0, NOT_COHERENT, NO)
+    verdicts = np.where(lead > 0, if_interpretable, if_not)
     judged = yes + partial + no + not_coherent > 0
     return np.where(judged, verdicts, -1), judged & ((lead == 0) | (bold == 0))
 

@@ -12,7 +12,8 @@ from matplotlib.figure import Figure
 
 from analysis.core import Results
 from analysis.formats.layout import COUNTED
-from annotation.protocol.forms.paper import OUTCOMES, method_label
+from annotation.protocol.forms.paper import OUTCOMES
+from annotation.protocol.methods import method_label
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#D55E00", "#56B4E9", "#000000")
@@ -31,12 +32,12 @@ _drawing = threading.Lock()  # matplotlib is not thread-safe
 def table1_figure(results: Results, kind: str) -> bytes:
     table = results.table1_yes_only if results.yes_only_leads else results.table1
     axes, marks = _axes(max(6.2, 0.25 * len(table)), 3.2), []
-    for place, method in enumerate(results.methods):
+    for index, method in enumerate(results.methods):
         rows = table[table["method"] == method].dropna()
-        offset = (place - (len(results.methods) - 1) / 2) * 0.6 / len(results.methods)
+        offset = (index - (len(results.methods) - 1) / 2) * 0.6 / len(results.methods)
         errors = np.abs([rows["proportion"] - rows["low"], rows["high"] - rows["proportion"]])
         x = [results.models.index(model) + offset for model in rows["model"]]
-        style = {"color": COLOURS[place % len(COLOURS)], "fmt": "osD^v"[place % 5]}
+        style = {"color": COLOURS[index % len(COLOURS)], "fmt": "osD^v"[index % 5]}
         marks.append(axes.errorbar(x, rows["proportion"], errors, capsize=3, **style))  # type: ignore[arg-type]
     axes.set_xticks(range(len(results.models)), results.models)
     counted = COUNTED[results.yes_only_leads]
@@ -66,10 +67,10 @@ def variance_figure(cumulative: dict[str, list[float]], simulated: bool, kind: s
         axes.plot(
             range(1, len(shares) + 1),
             shares,
-            color=COLOURS[place % len(COLOURS)],
-            linestyle=("-", "--", ":")[place % 3],
+            color=COLOURS[index % len(COLOURS)],
+            linestyle=("-", "--", ":")[index % 3],
         )[0]
-        for place, shares in enumerate(cumulative.values())
+        for index, shares in enumerate(cumulative.values())
     ]
     axes.set(xlim=(0, None), ylim=(0, 1.03), xlabel="Principal components", ylabel="Cumulative explained variance")
     return _saved(axes, marks, list(cumulative), {"simulated": simulated}, kind)

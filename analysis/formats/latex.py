@@ -71,12 +71,12 @@ def latex_text(text: str) -> str:
 
 def as_latex(results: Results) -> str:
     floats = [
-        _float(part, statements.warnings(results.status), continued=place > 0)
+        _float(part, statements.warnings(results.status), continued=index > 0)
         for table in all_tables(results)
-        for place, part in enumerate(_parts(table))
+        for index, part in enumerate(_parts(table))
     ]
-    for place in range(FLOATS_PER_FLUSH - 1, len(floats) - 1, FLOATS_PER_FLUSH):
-        floats[place] += "\n\\clearpage"  # LaTeX can hold only so many floats at once
+    for index in range(FLOATS_PER_FLUSH - 1, len(floats) - 1, FLOATS_PER_FLUSH):
+        floats[index] += "\n\\clearpage"  # LaTeX can hold only so many floats at once
     return "% Needs \\usepackage{booktabs}\n\n" + "\n\n".join(floats) + "\n"
 
 
@@ -90,10 +90,10 @@ def _parts(table: Table) -> Iterator[Table]:
     step = room // max((text.count("\n") + 1 for row in texts[1:] for text in row), default=1) or 1
     names = list(range(table.label_columns))
     groups = [[*names]]
-    for place in range(len(names), len(widths)):
-        if groups[-1] != names and sum(widths[column] for column in (*groups[-1], place)) > PAGE_CHARACTERS:
+    for index in range(len(names), len(widths)):
+        if groups[-1] != names and sum(widths[column] for column in (*groups[-1], index)) > PAGE_CHARACTERS:
             groups.append([*names])
-        groups[-1].append(place)
+        groups[-1].append(index)
     for columns, start in product(groups, range(0, max(1, len(rows)), step)):
         chosen = itemgetter(*columns)
         yield replace(

@@ -9,7 +9,8 @@ import pandas as pd
 from analysis.core import Results
 from analysis.formats import statements
 from analysis.formats.statements import p_value
-from annotation.protocol.forms.paper import INTERPRETABLE, OUTCOMES, category_label, method_label
+from annotation.protocol.forms.paper import INTERPRETABLE, OUTCOMES, category_label
+from annotation.protocol.methods import method_label
 
 NOTHING = "\u2013"
 COUNTED = {True: "Yes alone", False: "Yes or Partially"}  # by whether the reading is yes_only
@@ -44,12 +45,15 @@ def paper_tables(results: Results) -> list[Table]:
     if results.yes_only_leads:
         first.reverse()
     if results.ballots.reading == "interpretable_only":
-        second, fourth = second[::-1], fourth[::-1]
+        second.reverse()
+        fourth.reverse()
     return [*first, *second, _table3(results), *fourth]
 
 
 def statistics_tables(results: Results) -> list[Table]:
-    keys = ["comparisons", "comparisons_yes_only"][:: -1 if results.yes_only_leads else 1]
+    keys = ["comparisons", "comparisons_yes_only"]
+    if results.yes_only_leads:
+        keys.reverse()
     compared = [_comparisons(results, key) for key in keys if len(getattr(results, key))]
     return [*compared, *_agreements(results), _robustness(results)]
 
@@ -124,8 +128,8 @@ def _long(table: pd.DataFrame, column: str, label: Any, **selects: Any) -> list[
         groups.setdefault((row["method"], row["model"]), []).append(row)
     rows, named = [], None
     for (method, model), group in groups.items():
-        for place, row in enumerate(sorted((row for row in group if row["count"]), key=lambda row: -row["count"])):
-            names = [Cell("" if method == named else method_label(method)), Cell("" if place else model)]
+        for index, row in enumerate(sorted((row for row in group if row["count"]), key=lambda row: -row["count"])):
+            names = [Cell("" if method == named else method_label(method)), Cell("" if index else model)]
             rows.append([*names, Cell(label(row[column])), _share(row, **selects)])
             named = method
     return rows

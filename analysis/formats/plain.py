@@ -74,7 +74,7 @@ def as_markdown(results: Results) -> str:
     blocks = [f"**{markdown_text(warning)}**" for warning in statements.warnings(results.status)]
     blocks.append(" ".join(statements.summary(results.status)))
     for table in all_tables(results):
-        rule = ["---" if place < table.label_columns else "--:" for place in range(len(table.header))]
+        rule = ["---" if index < table.label_columns else "--:" for index in range(len(table.header))]
         rows = [[markdown_text(str(cell)) for cell in row] for row in table.rows]
         lines = [f"| {' | '.join(row)} |" for row in (list(map(markdown_text, table.header)), rule, *rows)]
         blocks += [f"### {table.title}", "\n".join(lines), *map(markdown_text, table.notes)]

@@ -6,7 +6,7 @@ import pandas as pd
 
 from analysis.core.inference import SIGNIFICANCE
 from annotation.lib.phrases import counted
-from annotation.protocol.forms.paper import method_label
+from annotation.protocol.methods import method_label
 
 MOST_NAMED_PAIRS = 6
 NO_CONCLUSION = "The round still lacks answers, so no conclusion is drawn until it is complete or closed."

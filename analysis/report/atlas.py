@@ -35,7 +35,7 @@ def sort_directions(table: pd.DataFrame, order: str) -> pd.DataFrame:
     """By `verdict`, `votes` or `variance`, the best first; otherwise as they are."""
     votes = -(table["yes"] + table["partial"]) / table["answers"]
     keys = {
-        "verdict": [votes, table["verdict"].map({name: place for place, name in enumerate((*OUTCOMES, ""))})],
+        "verdict": [votes, table["verdict"].map({name: index for index, name in enumerate((*OUTCOMES, ""))})],
         "votes": [-table["yes"], votes],
         "variance": [-table["explained_variance"].astype(float)],
     }

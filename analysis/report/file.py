@@ -14,7 +14,7 @@ from analysis.report.atlas import dossiers, select_directions
 from analysis.report.page import Links, draw_figure, report_context
 from analysis.rows import direction_table
 from annotation.models import Answer, Round
-from annotation.protocol.forms.paper import method_label
+from annotation.protocol.methods import method_label
 
 # Past these, the file leaves out the tasks with their answers, and then the directions.
 MOST_TASK_CHARACTERS = 5_000_000

@@ -4,19 +4,18 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from heapq import nlargest
-from html import escape
-from itertools import starmap
 from typing import Any
 
 from django.db.models import Case, Q, When
 from django.urls import reverse
 from django.utils.http import urlencode
-from django.utils.safestring import SafeString, mark_safe
+from django.utils.safestring import mark_safe
 
 from analysis.core import Results
 from analysis.formats import statements
-from analysis.formats.layout import Cell, Table, paper_tables, statistics_tables
+from analysis.formats.layout import Table, paper_tables, statistics_tables
 from analysis.rows import set_aside_counts
+from annotation.lib.macros import macros_of
 from annotation.models import Answer, Round, Task
 from annotation.panel.people import redactor_of
 
@@ -41,16 +40,18 @@ class Links:
 
 
 def figure_names(round: Round) -> list[str]:
-    return [name for name in FIGURES if name != "variance" or round.provenance.get("models")]
+    return [name for name in FIGURES if name != "variance" or round.is_generated]
 
 
 def draw_figure(round: Round, results: Callable[[], Results], name: str, kind: str) -> bytes:
     from analysis.formats import figures  # matplotlib is slow to import
 
     if name == "variance":
-        curves = {model: facts["cumulative_variance"] for model, facts in sorted(round.provenance["models"].items())}
+        curves = {model: record.cumulative_variance for model, record in sorted(round.provenance.models.items())}
         return figures.variance_figure(curves, round.simulated, kind)
-    return (figures.table1_figure if name == "table1" else figures.verdicts_figure)(results(), kind)
+    if name == "table1":
+        return figures.table1_figure(results(), kind)
+    return figures.verdicts_figure(results(), kind)
 
 
 def page_links(round: Round) -> Links:
@@ -65,7 +66,11 @@ def page_links(round: Round) -> Links:
 def report_context(round: Round, results: Results, links: Links) -> dict[str, Any]:
     def linked(table: Table) -> dict[str, Any]:
         shown = replace(table, rows=table.rows[:MOST_ROWS])
-        return {"table": table, "rows": _table_body(shown, links), "rows_left_out": len(table.rows) - len(shown.rows)}
+        return {
+            "table": table,
+            "rows": mark_safe(macros_of("table").rows(shown, links.cell)),
+            "rows_left_out": len(table.rows) - len(shown.rows),
+        }
 
     return {
         "round": round,
@@ -85,22 +90,6 @@ def report_context(round: Round, results: Results, links: Links) -> dict[str, An
         "most_listed": MOST_LISTED,
         **_remarks(round, links),
     }
-
-
-def _table_body(table: Table, links: Links) -> SafeString:
-    """Written here, since a template takes several times longer over a report's hundreds of cells."""
-
-    def html(place: int, cell: Cell) -> str:
-        if place < table.label_columns:
-            return f"<td>{escape(cell.text)}</td>"
-        text = (
-            f'<a href="{escape(links.cell(cell.selects))}">{escape(cell.text)}</a>'
-            if cell.selects and links.cell
-            else escape(cell.text)
-        )
-        return f'<td class="figure">{text} <small>{escape(cell.detail)}</small></td>'
-
-    return mark_safe("".join(f"<tr>{''.join(starmap(html, enumerate(row)))}</tr>" for row in table.rows))
 
 
 def _remarks(round: Round, links: Links) -> dict[str, Any]:
@@ -135,8 +124,8 @@ def _gallery(round: Round, results: Results, links: Links) -> list[tuple[str, li
         ["clear", "seen", "answers"], ascending=False, kind="stable"
     )
     gallery = []
-    for place, category in enumerate(results.categories):
-        chosen = best[results.category_shares[best.index, place] > 0].head(GALLERY_DIRECTIONS)
+    for index, category in enumerate(results.categories):
+        chosen = best[results.category_shares[best.index, index] > 0].head(GALLERY_DIRECTIONS)
         best = best.drop(chosen.index)  # one whose categories are tied stands under the first that has room
         rows = chosen.to_dict("records")
         for row in rows:

@@ -5,6 +5,7 @@ They are written in SQL because the ORM takes several times longer to build each
 
 import json
 from datetime import datetime
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from django.db import connection
@@ -12,18 +13,32 @@ from django.db.backends.utils import CursorWrapper
 
 from annotation.links import is_secret_of, key_in
 from annotation.models import Annotator, Round, Task
-from annotation.protocol.forms.paper import Grid, Judgement
+from annotation.protocol.forms.form import Judgement
+from annotation.protocol.rules import Rules
+from annotation.protocol.shape import Grid
+from annotation.protocol.study import read_stored
+
+Row = dict[str, Any]
 
 
 class QueuedTask(NamedTuple):
     key: str
-    kind: str
     number: int
+    is_practice: bool
     sentences: Grid
 
 
-class Place(NamedTuple):
-    assignment: int
+class Queue(NamedTuple):
+    """Its counts leave out practice."""
+
+    is_seated: bool
+    done: int
+    left: int
+    next_task: QueuedTask | None
+
+
+class OpenAssignment(NamedTuple):
+    id: int
     task: int
     kind: str
     direction: int | None
@@ -33,101 +48,132 @@ class Place(NamedTuple):
 def find_annotator(purpose: str, secret: str) -> Annotator | None:
     """Whose valid link or token this is. Their round comes along, with only the fields that answering reads."""
     row = _fetch(
-        """SELECT r.id, r.name, r.state, r.study, r.categories,
+        """SELECT r.name AS round_name, r.state, r.study,
                   a.id, a.round_id, a.name, a.key, a.secret_version, a.consented_at, a.active_at, a.finished_at
            FROM annotation_annotator a JOIN annotation_round r ON r.id = a.round_id
-           WHERE a.key = %s AND NOT a.revoked AND NOT r.simulated""",
-        key_in(secret),
+           WHERE a.key = %(key)s AND NOT a.revoked AND NOT r.simulated""",
+        key=key_in(secret),
     )
     if row is None:
         return None
-    round_fields = ("id", "name", "state", "study", "categories")
-    fields = ("id", "round_id", "name", "key", "secret_version", "consented_at", "active_at", "finished_at")
-    annotator = Annotator.from_db(connection.alias, fields, (*row[5:10], *map(_aware, row[10:])))
-    annotator.round = Round.from_db(connection.alias, round_fields, (*row[:3], *map(json.loads, row[3:5])))
+    of_round = {"id": row["round_id"], "name": row.pop("round_name"), "state": row.pop("state")}
+    round = Round.from_db(connection.alias, of_round, list(of_round.values()))
+    round.rules = _rules_of(row.pop("study"))
+    for moment in ("consented_at", "active_at", "finished_at"):
+        if row[moment]:
+            row[moment] = row[moment].replace(tzinfo=connection.timezone)
+    annotator = Annotator.from_db(connection.alias, row, list(row.values()))
+    annotator.round = round
     return annotator if is_secret_of(annotator, purpose, secret) else None
 
 
-def look_at_queue(annotator: Annotator) -> tuple[bool, int, int, QueuedTask | None]:
-    """Whether they hold a seat, how many tasks are done and left (practice aside), and the next one."""
+def look_at_queue(annotator: Annotator) -> Queue:
     row = _fetch(
-        """SELECT s.id, a.tasks_done, a.tasks_left, t.key, t.kind, t.number, t.sentences
+        """SELECT s.id AS seat, a.tasks_done, a.tasks_left, t.key, t.kind, t.number, t.sentences
            FROM annotation_annotator a
            LEFT JOIN annotation_seat s ON s.annotator_id = a.id
            LEFT JOIN annotation_task t ON t.id = (
              SELECT task_id FROM annotation_assignment WHERE seat_id = s.id AND status = 'waiting'
              ORDER BY position LIMIT 1)
-           WHERE a.id = %s""",
-        annotator.pk,
+           WHERE a.id = %(annotator)s""",
+        annotator=annotator.pk,
     )
     if row is None:  # the round has just been deleted
-        return False, 0, 0, None
-    seat, done, left, key, kind, number, sentences = row
-    if done is None:
-        done = _count_done(annotator)
-    if left is None:
-        left = _count_left(annotator)
-    return seat is not None, done, left, QueuedTask(key, kind, number, json.loads(sentences)) if key else None
+        return Queue(False, 0, 0, None)
+    done = _count_done(annotator) if row["tasks_done"] is None else row["tasks_done"]
+    left = _count_left(annotator) if row["tasks_left"] is None else row["tasks_left"]
+    task = None
+    if row["key"]:
+        task = QueuedTask(row["key"], row["number"], row["kind"] == Task.Kind.PRACTICE, json.loads(row["sentences"]))
+    return Queue(row["seat"] is not None, done, left, task)
 
 
 def touch_and_lock(annotator: Annotator, now: datetime) -> None:
-    _run("UPDATE annotation_annotator SET active_at = %s WHERE id = %s", _stored(now), annotator.pk)
+    _run(
+        "UPDATE annotation_annotator SET active_at = %(now)s WHERE id = %(annotator)s",
+        now=_stored(now),
+        annotator=annotator.pk,
+    )
 
 
-def find_open_place(annotator: Annotator, key: str) -> Place | None:
-    """A skipped task counts too: it may have been on screen when the stop rule took it."""
+def find_open_assignment(annotator: Annotator, key: str) -> OpenAssignment | None:
+    """A skipped one counts too: its task may have been on screen when the stop rule took it."""
     row = _fetch(
-        """SELECT p.id, t.id, t.kind, t.direction_id, r.state
+        """SELECT p.id, t.id AS task, t.kind, t.direction_id AS direction, r.state AS round_state
            FROM annotation_task t
            JOIN annotation_assignment p ON p.task_id = t.id
            JOIN annotation_round r ON r.id = t.round_id
-           WHERE t.key = %s AND p.status <> 'answered'
-             AND (SELECT annotator_id FROM annotation_seat WHERE id = p.seat_id) = %s""",
-        key,
-        annotator.pk,
+           WHERE t.key = %(key)s AND p.status <> 'answered'
+             AND (SELECT annotator_id FROM annotation_seat WHERE id = p.seat_id) = %(annotator)s""",
+        key=key,
+        annotator=annotator.pk,
     )
-    return Place(*row) if row else None
+    return OpenAssignment(**row) if row else None
 
 
-def fill_place(place: Place, annotator: Annotator, judgement: Judgement, seconds: float | None, now: datetime) -> None:
-    _run("UPDATE annotation_assignment SET status = 'answered' WHERE id = %s", place.assignment)
+def store_answer(
+    assignment: OpenAssignment, annotator: Annotator, judgement: Judgement, seconds: float | None, now: datetime
+) -> None:
+    _run("UPDATE annotation_assignment SET status = 'answered' WHERE id = %(id)s", id=assignment.id)
     _run(
-        """INSERT INTO annotation_answer (assignment_id, task_id, annotator_id, verdict, category, custom_category,
-                                          reason, comment, seconds, answered_at, excluded, history)
-           VALUES (%s, %s, %s, %s, %s, %s, %s, %s, %s, %s, FALSE, '[]')""",
-        *(place.assignment, place.task, annotator.pk, *vars(judgement).values(), seconds, _stored(now)),
+        """INSERT INTO annotation_answer (
+             assignment_id, task_id, annotator_id, seconds, answered_at, excluded, history,
+             verdict, category, custom_category, reason, comment)
+           VALUES (
+             %(assignment)s, %(task)s, %(annotator)s, %(seconds)s, %(now)s, FALSE, '[]',
+             %(verdict)s, %(category)s, %(custom_category)s, %(reason)s, %(comment)s)""",
+        assignment=assignment.id,
+        task=assignment.task,
+        annotator=annotator.pk,
+        seconds=seconds,
+        now=_stored(now),
+        **vars(judgement),
     )
-    if place.kind != Task.Kind.PRACTICE:
+    if assignment.kind != Task.Kind.PRACTICE:
         _advance_counts(annotator)
 
 
 def _advance_counts(annotator: Annotator) -> None:
-    if not _run(
+    had_counts = _run(
         """UPDATE annotation_annotator SET tasks_done = tasks_done + 1, tasks_left = tasks_left - 1
-           WHERE id = %s AND tasks_done IS NOT NULL""",
-        annotator.pk,
-    ):
+           WHERE id = %(annotator)s AND tasks_done IS NOT NULL""",
+        annotator=annotator.pk,
+    )
+    if had_counts:
+        return
+    _run(
+        "UPDATE annotation_annotator SET tasks_done = %(done)s, tasks_left = %(left)s WHERE id = %(annotator)s",
+        done=_count_done(annotator),
         # Under a stop rule, other people's answers change the queue, so its length is never stored.
-        left = _count_left(annotator) if annotator.round.study["stop"] == "never" else None
-        statement = "UPDATE annotation_annotator SET tasks_done = %s, tasks_left = %s WHERE id = %s"
-        _run(statement, _count_done(annotator), left, annotator.pk)
+        left=_count_left(annotator) if annotator.round.rules.stop == "never" else None,
+        annotator=annotator.pk,
+    )
 
 
 def _count_done(annotator: Annotator) -> int:
-    return _fetch(
-        """SELECT COUNT(*) FROM annotation_answer w JOIN annotation_task t ON t.id = w.task_id
-           WHERE t.kind <> 'practice' AND w.annotator_id = %s""",
-        annotator.pk,
-    )[0]
+    row = _fetch(
+        """SELECT COUNT(*) AS tasks FROM annotation_answer w JOIN annotation_task t ON t.id = w.task_id
+           WHERE t.kind <> 'practice' AND w.annotator_id = %(annotator)s""",
+        annotator=annotator.pk,
+    )
+    assert row
+    return row["tasks"]
 
 
 def _count_left(annotator: Annotator) -> int:
-    return _fetch(
-        """SELECT COUNT(*) FROM annotation_assignment
-           WHERE seat_id = (SELECT id FROM annotation_seat WHERE annotator_id = %s)
+    row = _fetch(
+        """SELECT COUNT(*) AS tasks FROM annotation_assignment
+           WHERE seat_id = (SELECT id FROM annotation_seat WHERE annotator_id = %(annotator)s)
              AND status = 'waiting' AND position >= 0""",
-        annotator.pk,
-    )[0]
+        annotator=annotator.pk,
+    )
+    assert row
+    return row["tasks"]
+
+
+@lru_cache(maxsize=64)
+def _rules_of(stored: str) -> Rules:
+    return read_stored(json.loads(stored))
 
 
 def _cursor() -> CursorWrapper:
@@ -140,13 +186,16 @@ def _cursor() -> CursorWrapper:
     return cursor
 
 
-def _fetch(statement: str, *values: Any) -> Any:
+def _fetch(statement: str, **values: Any) -> Row | None:
     with _cursor() as cursor:
         cursor.execute(statement, values)
-        return cursor.fetchone()
+        row = cursor.fetchone()
+        if row is None:
+            return None
+        return {column[0]: value for column, value in zip(cursor.description, row, strict=True)}
 
 
-def _run(statement: str, *values: Any) -> int:
+def _run(statement: str, **values: Any) -> int:
     with _cursor() as cursor:
         cursor.execute(statement, values)
         return cursor.rowcount
@@ -154,7 +203,3 @@ def _run(statement: str, *values: Any) -> int:
 
 def _stored(moment: datetime) -> Any:
     return connection.ops.adapt_datetimefield_value(moment)
-
-
-def _aware(moment: datetime | None) -> datetime | None:
-    return moment and moment.replace(tzinfo=connection.timezone)

@@ -9,8 +9,8 @@ from annotation.answers import queue
 from annotation.answers.skipping import apply_stop_rule, lock_direction
 from annotation.errors import Conflict, Refused
 from annotation.lib.locks import writing
-from annotation.models import Annotator, Answer, Round, Task
-from annotation.protocol.forms.paper import JUDGEMENT_FIELDS, Judgement
+from annotation.models import Annotator, Answer, Round
+from annotation.protocol.forms.form import JUDGEMENT_FIELDS, Judgement
 
 MOST_REVISIONS = 100
 
@@ -42,30 +42,33 @@ class Standing:
 
 
 def standing_of(annotator: Annotator) -> Standing:
-    round = annotator.round
-    seated, done, left, task = queue.look_at_queue(annotator)
-    crowd = round.study.get("crowd")
-    if crowd and seated and not task and not annotator.finished_at:
+    found = queue.look_at_queue(annotator)
+    crowd = annotator.round.rules.crowd
+    if crowd and found.is_seated and not found.next_task and not annotator.finished_at:
         annotator.finished_at = timezone.now()
         with writing():
             Annotator.objects.filter(pk=annotator.pk).update(finished_at=annotator.finished_at)
-    if annotator.finished_at:  # the code stays theirs, and tasks that reopen go to the next arrival
-        return Standing("done", None, done, done, crowd["completion_code"])
-    if not seated:
-        state = "released"
-    elif round.state == Round.State.CLOSED:
-        state = "closed"
-    elif not task:
-        state = "done"
-    elif round.state == Round.State.PAUSED:
-        state = "paused"
-    else:
-        state = "consent" if _lacks_consent(annotator) else "open"
-    return Standing(state, task if state == "open" else None, done, done + left)
+    if crowd and annotator.finished_at:  # the code stays theirs, and tasks that reopen go to the next arrival
+        return Standing("done", None, found.done, found.done, crowd.completion_code)
+    state = _state_of(annotator, found)
+    return Standing(state, found.next_task if state == "open" else None, found.done, found.done + found.left)
+
+
+def _state_of(annotator: Annotator, found: queue.Queue) -> str:
+    if not found.is_seated:
+        return "released"
+    if annotator.round.state == Round.State.CLOSED:
+        return "closed"
+    if not found.next_task:
+        return "done"
+    if annotator.round.state == Round.State.PAUSED:
+        return "paused"
+    return "consent" if _lacks_consent(annotator) else "open"
 
 
 def give_consent(annotator: Annotator) -> None:
-    annotator.consented_at = now = timezone.now()
+    now = timezone.now()
+    annotator.consented_at = now
     with writing():
         Annotator.objects.filter(pk=annotator.pk, consented_at=None).update(consented_at=now, active_at=now)
 
@@ -79,13 +82,13 @@ def submit_answer(*, annotator: Annotator, key: str, judgement: Judgement, repla
     now = timezone.now()
     with writing():
         queue.touch_and_lock(annotator, now)
-        place = queue.find_open_place(annotator, key)
-        if place is None:
+        assignment = queue.find_open_assignment(annotator, key)
+        if assignment is None:
             return _revise(annotator, key, judgement, replaces, now)
-        _require_open(place.round_state)
-        lock_direction(annotator.round, place.direction)
-        queue.fill_place(place, annotator, judgement, _seconds_between(annotator.active_at, now), now)
-        apply_stop_rule(annotator.round, [place.direction])
+        _require_open(assignment.round_state)
+        lock_direction(annotator.round, assignment.direction)
+        queue.store_answer(assignment, annotator, judgement, _seconds_between(annotator.active_at, now), now)
+        apply_stop_rule(annotator.round, [assignment.direction])
     return 1
 
 
@@ -95,7 +98,7 @@ def _revise(annotator: Annotator, key: str, judgement: Judgement, replaces: int 
         raise NotYours
     if judgement == answer.judgement:
         return answer.revision
-    if answer.task.kind == Task.Kind.PRACTICE:  # it counts for nothing, and the first try has had its feedback
+    if answer.task.is_practice:  # it counts for nothing, and the first try has had its feedback
         return answer.revision
     if _is_late_retry(answer, judgement, replaces or 0):
         raise AnswerChanged(answer, is_late_retry=True)
@@ -144,7 +147,7 @@ def _seconds_between(start: datetime | None, end: datetime) -> float | None:
 
 
 def _lacks_consent(annotator: Annotator) -> bool:
-    return bool(annotator.round.study["consent"]) and not annotator.consented_at
+    return bool(annotator.round.rules.consent) and not annotator.consented_at
 
 
 def _require_open(state: str) -> None:

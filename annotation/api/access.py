@@ -66,15 +66,6 @@ class AlwaysJson(BaseContentNegotiation):
         return renderers[0], renderers[0].media_type
 
 
-def body_of(request: Request) -> dict[str, Any]:
-    try:
-        if isinstance(request.data, dict):
-            return request.data
-    except RecursionError:
-        pass
-    raise Refused("The body must be a JSON object.")
-
-
 def handle_exception(error: Exception, context: dict[str, Any]) -> Response | None:
     if isinstance(error, Refused):
         body: dict[str, Any] = {"detail": str(error)}

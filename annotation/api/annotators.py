@@ -1,4 +1,4 @@
-"""The annotators' API. `read_judgement` checks answers, as it does for the pages."""
+"""The annotators' API."""
 
 from typing import Any
 
@@ -8,10 +8,13 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from annotation.answers.submitting import AnswerChanged, give_consent, standing_of, submit_answer
-from annotation.api.access import AnnotatorToken, body_of
-from annotation.errors import Invalid
-from annotation.models import Annotator, Task
-from annotation.protocol.forms import paper
+from annotation.api.access import AnnotatorToken
+from annotation.api.serializers import AnswerSerializer, StandingSerializer, read_body
+from annotation.models import Annotator
+
+# Made once, since building a serializer's fields takes as long as storing an answer.
+ANSWER = AnswerSerializer()
+STANDING = StandingSerializer()
 
 
 class AnnotatorView(APIView):
@@ -27,43 +30,41 @@ class AnnotatorView(APIView):
 
 class NextTask(AnnotatorView):
     def get(self, request: Request, name: str) -> Response:
-        return Response(_reply(self.annotator(name)))
+        return _reply(self.annotator(name))
 
 
 class Answers(AnnotatorView):
     def post(self, request: Request, name: str) -> Response:
-        annotator, sent = self.annotator(name), body_of(request)
-        key, replaces = sent.get("task"), sent.get("revision")
-        if not isinstance(key, str) or not key:
-            raise Invalid({"task": "Give the task's id, as text."})
-        if replaces is not None and (type(replaces) is not int or replaces < 0):
-            raise Invalid({"revision": "The revision must be a whole number."})
-        judgement = paper.read_judgement(sent, annotator.round.category_names)
+        annotator = self.annotator(name)
+        sent = read_body(ANSWER, request)
+        judgement = annotator.round.rules.form.read(sent)
         try:
-            revision = submit_answer(annotator=annotator, key=key, judgement=judgement, replaces=replaces)
+            revision = submit_answer(
+                annotator=annotator, key=sent["task"], judgement=judgement, replaces=sent.get("revision")
+            )
         except AnswerChanged as change:
             if not change.is_late_retry:
                 raise
             revision = change.revision
-        return Response({**_reply(annotator), "revision": revision})
+        return _reply(annotator, revision=revision)
 
 
 class Consent(AnnotatorView):
     def post(self, request: Request, name: str) -> Response:
         annotator = self.annotator(name)
         give_consent(annotator)
-        return Response(_reply(annotator))
+        return _reply(annotator)
 
 
-def _reply(annotator: Annotator) -> dict[str, Any]:
+def _reply(annotator: Annotator, **reply: Any) -> Response:
     standing = standing_of(annotator)
-    reply: dict[str, Any] = {"task": None, "done": standing.done, "total": standing.total, "state": standing.state}
+    reply |= {"task": None, "done": standing.done, "total": standing.total, "state": standing.state}
     if task := standing.task:
         reply["task"] = {"id": task.key, "sentences": task.sentences}
-        if task.kind == Task.Kind.PRACTICE:
+        if task.is_practice:
             reply["task"]["practice"] = True
     if standing.state == "consent":
-        reply["consent"] = annotator.round.study["consent"]
+        reply["consent"] = annotator.round.rules.consent
     if standing.completion_code:
         reply["completion_code"] = standing.completion_code
-    return reply
+    return Response(STANDING.to_representation(reply))

@@ -37,9 +37,4 @@ class Migration(migrations.Migration):
             name="has_left",
             field=models.BooleanField(default=False),
         ),
-        migrations.AddField(
-            model_name="round",
-            name="instruction_is_own",
-            field=models.BooleanField(default=False),
-        ),
     ]

@@ -11,8 +11,14 @@ OUR_CATEGORY = ", which is a word-level property"
 def fill(apps: Any, schema_editor: Any) -> None:
     for round in apps.get_model("annotation", "Round").objects.all():
         digest = hashlib.sha256(round.instruction.strip().encode()).hexdigest()
-        round.instruction_is_own = digest != BUNDLED_INSTRUCTION
-        round.save(update_fields=["instruction_is_own"])
+        # The study now holds the wording as it stands.
+        first = {key: round.study[key] for key in ("instruction", "categories")}
+        own = "" if digest == BUNDLED_INSTRUCTION else round.instruction
+        present = {"instruction": own, "categories": round.categories}
+        if present != first:
+            round.study |= present
+            round.provenance["first_wording"] = first
+            round.save(update_fields=["study", "provenance"])
 
         log = set(round.events.filter(text__endswith=" left the panel.").values_list("text", flat=True))
         for person in round.annotators.filter(seat=None, kept_seat=None):

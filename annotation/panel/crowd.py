@@ -50,7 +50,7 @@ def claim_seat(round: Round, participant: str) -> Annotator:
 def _needs_seat(person: Annotator) -> bool:
     """Someone who has judged a direction gets no second seat, where they might meet it again."""
     ended = person.revoked or person.exclusion or person.finished_at
-    return not (ended or hasattr(person, "seat") or person.answers.exclude(task__direction=None).exists())
+    return not (ended or hasattr(person, "seat") or person.answers.real().exists())
 
 
 def _free_idle_seat(round: Round) -> Seat | None:

@@ -3,16 +3,14 @@
 A transaction moves a few thousand answers, so that nobody waits. Repeating an action that was cut off completes it.
 """
 
-from django.db.models import QuerySet
-
 from annotation.answers.skipping import apply_stop_rule
 from annotation.errors import Conflict, Refused
 from annotation.lib.bulk import BATCH_ROWS, batches
 from annotation.lib.names import is_visible
 from annotation.lib.phrases import counted
-from annotation.models import Annotator, Answer, Assignment, Round, Seat
+from annotation.models import Annotator, Answer, Answers, Assignment, Round, Seat
 from annotation.panel.seats import take_seat, vacate
-from annotation.protocol.forms.paper import MOST_COMMENT_CHARACTERS
+from annotation.protocol.forms.form import MOST_COMMENT_CHARACTERS
 from annotation.rounds.lifecycle import locked, log, managing, require_real
 
 Status = Assignment.Status
@@ -80,9 +78,9 @@ def _set_some_aside(person: Annotator) -> bool:
     return len(rows) == BATCH_ROWS
 
 
-def _count_again(round: Round, answers: QuerySet[Answer]) -> int:
+def _count_again(round: Round, answers: Answers) -> int:
     """Fill each open assignment with the earliest of these that a person in good standing gave."""
-    aside = answers.filter(excluded=True, annotator__exclusion="").exclude(assignment__status=Status.ANSWERED)
+    aside = answers.set_aside().filter(annotator__exclusion="").exclude(assignment__status=Status.ANSWERED)
     earliest: dict[int, int] = {}
     directions = []
     for assignment, answer, direction in aside.order_by("pk").values_list("assignment", "pk", "task__direction"):

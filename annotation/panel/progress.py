@@ -9,6 +9,7 @@ from django.db.models import Count, QuerySet
 
 from annotation.lib.bulk import snapshot
 from annotation.models import Annotator, Answer, Assignment, Round, Seat, Task
+from annotation.panel.mailing import has_been_emailed
 from annotation.protocol.forms.paper import INTERPRETABLE, VERDICTS
 
 Status = Assignment.Status
@@ -56,7 +57,7 @@ def _real_assignments(seats: QuerySet[Seat]) -> Counter[tuple[int, str]]:
     everything = Assignment.objects.filter(seat__in=seats)
     for seat, status, count in everything.values_list("seat", "status").annotate(Count("pk")):
         counts[seat, status] += count
-    not_real = Assignment.objects.filter(task__in=Task.objects.filter(direction=None))
+    not_real = Assignment.objects.known()
     for seat, status, count in not_real.values_list("seat", "status").annotate(Count("pk")):
         counts[seat, status] -= count
     return counts
@@ -85,6 +86,10 @@ class PersonProgress:
     @property
     def total(self) -> int:
         return self.done + self.waiting
+
+    @property
+    def emailed(self) -> bool:
+        return has_been_emailed(self.annotator)
 
     @property
     def median_seconds(self) -> float | None:
@@ -135,15 +140,14 @@ def _read_queues(annotators: QuerySet[Annotator], seats: QuerySet[Seat]) -> dict
     """Their queues, practice and checks."""
     people = {person.pk: PersonProgress(person) for person in annotators.order_by("number")}
     counts = _real_assignments(seats)
-    known = Task.objects.filter(direction=None)
-    checks = Assignment.objects.filter(task__in=known.filter(kind=Task.Kind.CHECK), status=Status.WAITING)
+    checks = Assignment.objects.known().waiting().filter(task__kind=Task.Kind.CHECK)
     checks_waiting = Counter(checks.values_list("seat", flat=True))
     for seat, holder in seats.exclude(annotator=None).values_list("pk", "annotator"):
         people[holder].seated = True
         people[holder].waiting = counts[seat, Status.WAITING]
         people[holder].checks_waiting = checks_waiting[seat]
 
-    answers = Answer.objects.filter(task__in=known)
+    answers = Answer.objects.known()
     for person, kind, verdict, expected in answers.values_list("annotator", "task__kind", "verdict", "task__expected"):
         if person not in people:
             continue

@@ -90,7 +90,7 @@ def share_free_tasks(round: Round, *, actor: str) -> str:
 def _spare_assignments(round: Round) -> tuple[dict[int, int], dict[int, int]]:
     """The waiting and the skipped assignments of free seats, each with its direction."""
     spare = Assignment.objects.filter(seat__round=round, seat__annotator=None).order_by("pk")
-    waiting = spare.filter(status=Status.WAITING).values_list("pk", "task__direction")
+    waiting = spare.waiting().values_list("pk", "task__direction")
     skipped = spare.filter(status=Status.SKIPPED).values_list("pk", "task__direction")
     return dict(waiting), dict(skipped)
 
@@ -137,7 +137,7 @@ def _describe_sharing(takers: list[int | None]) -> str:
 
 
 def with_work(seats: QuerySet[Seat]) -> QuerySet[Seat]:
-    real = Assignment.objects.filter(status=Status.WAITING, task__direction__isnull=False)
+    real = Assignment.objects.real().waiting()
     return seats.filter(Exists(real.filter(seat=OuterRef("pk"))))
 
 
@@ -160,7 +160,7 @@ def take_seat(seat: Seat, person: Annotator) -> None:
 def vacate(person: Annotator, *, keep: bool = False) -> None:
     """Practice and checks belong to the person, so those not yet answered go with them."""
     if seat := Seat.objects.filter(annotator=person).first():
-        seat.assignments.filter(task__direction=None, status=Status.WAITING).delete()
+        seat.assignments.known().waiting().delete()
         seat.annotator = None
         seat.kept_for = person if keep else None
         seat.save()

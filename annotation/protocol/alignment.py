@@ -1,15 +1,14 @@
-"""A sentence's five versions, laid out so that their words line up and their changes show."""
+"""A sentence's versions, laid out so that their words line up and their changes show."""
 
 import re
 from collections.abc import Sequence
-from html import escape
 from itertools import groupby
-from operator import sub
+from typing import NamedTuple
 
-from annotation.protocol.forms.paper import LEVELS
+from rapidfuzz.distance import LCSseq
 
-MIDDLE = LEVELS.index(0)
-LEVEL_LABELS = ("\u22122", "\u22121", "0", "+1", "+2")
+from annotation.protocol.shape import Shape
+
 # Chinese and Japanese set no spaces, so each of their characters is a word.
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(f"[{_UNSPACED}]\\s*|[^\\s{_UNSPACED}]+\\s*")
@@ -17,64 +16,77 @@ _WORD = re.compile(f"[{_UNSPACED}]\\s*|[^\\s{_UNSPACED}]+\\s*")
 LAPTOP_WIDTH = 115
 WIDTHS = (40, 60, 80, 100, LAPTOP_WIDTH, 140)
 
-# Some words, and whether they differ from the middle version's. A change without words is a deletion.
-Cell = tuple[str, bool]
-_EMPTY: Cell = ("", False)
+
+class Cell(NamedTuple):
+    """Some words, and whether they differ from the unshifted version's. A change without words is a deletion."""
+
+    text: str = ""
+    changed: bool = False
 
 
-def align(versions: Sequence[str]) -> list[list[Cell]]:
-    """A row of cells for each version: one under each word of the middle version, and one in each gap."""
-    middle = _keys(_WORD.findall(versions[MIDDLE]))
-    rows = {version: _align_with(middle, version) for version in set(versions)}
+class Line(NamedTuple):
+    label: str
+    is_unshifted: bool
+    is_empty: bool
+    in_columns: Sequence[Cell]
+    rest: Sequence[Cell]
+
+
+class Group(NamedTuple):
+    lines: list[Line]
+    fit: int | None  # the first of WIDTHS that holds its columns
+
+
+def lay_out(versions: Sequence[str], shape: Shape) -> Group:
+    columns = _columns(align(versions, shape.unshifted(versions)))
+    lined_up, width = _columns_that_fit(columns, versions)
+    lines = []
+    for index, version in enumerate(versions):
+        cells = [column[index] for column in columns]
+        is_empty = not version.strip()
+        lines.append(Line(shape.labels[index], index == shape.zero, is_empty, cells[:lined_up], cells[lined_up:]))
+    return Group(lines, next((limit for limit in WIDTHS if width <= limit), None))
+
+
+def changes(unshifted: str, version: str) -> list[Cell]:
+    """One version on its own, marked against the unshifted one."""
+    return [cell for cell in align([version], unshifted)[0] if cell.text or cell.changed]
+
+
+def align(versions: Sequence[str], unshifted: str) -> list[list[Cell]]:
+    """A row of cells for each version: one under each word of the unshifted version, and one in each gap."""
+    old = _keys(_WORD.findall(unshifted))
+    rows = {version: _align_with(old, version) for version in set(versions)}
     return [rows[version] for version in versions]
 
 
-def versions_html(versions: Sequence[str], mark_changes: bool = True) -> str:
-    columns = _columns(versions)
-    # Columns spread a sentence out, so as many line up as leave room on a laptop for the rest of the longest version.
-    rests, lined_up, taken = [len(version) + 1 for version in versions], 0, 0
-    width = max(rests)
-    for column in columns:
-        lengths = [len(text) for text, _ in column]
-        taken, rests = taken + max(lengths), list(map(sub, rests, lengths))
-        if taken + max(rests) > max(width, LAPTOP_WIDTH):
-            break
-        lined_up, width = lined_up + 1, taken + max(rests)
-    rows = ([_cell_html(column[level], mark_changes) for column in columns] for level in range(len(versions)))
-    lines = [f"{''.join(cells[:lined_up])}<span>{''.join(cells[lined_up:])}</span>" for cells in rows]
-    fit = next((f" fit-{limit}" for limit in WIDTHS if width <= limit), "")
-    nothing = '<span class="nothing">(empty)</span>'
-    body = "".join(
-        f"<p><b>{label} </b>{line if version.strip() else nothing}</p>"
-        for label, line, version in zip(LEVEL_LABELS, lines, versions, strict=True)
-    )
-    return f'<div class="versions{fit}" dir="auto">{body}</div>'
-
-
-def changes_html(middle: str, version: str) -> str:
-    """One version on its own, marked against the middle one."""
-    return "".join(_cell_html(cell, True) for cell in _align_with(_keys(_WORD.findall(middle)), version) if any(cell))
-
-
-def _columns(versions: Sequence[str]) -> list[tuple[Cell, ...]]:
+def _columns(rows: list[list[Cell]]) -> list[Sequence[Cell]]:
     """Neighbouring words that no version changes share one column."""
-    columns: list[tuple[Cell, ...]] = []
-    for unchanged, run in groupby(zip(*align(versions), strict=True), lambda column: len(set(column)) == 1):
-        if not unchanged:
+    columns: list[Sequence[Cell]] = []
+    for is_unchanged, run in groupby(zip(*rows, strict=True), lambda column: len(set(column)) == 1):
+        if not is_unchanged:
             columns += run
-        elif words := "".join(column[MIDDLE][0] for column in run):
-            columns.append(((words, False),) * len(versions))
+        elif words := "".join(column[0].text for column in run):
+            columns.append([Cell(words)] * len(rows))
     return columns
 
 
-def _cell_html(cell: Cell, mark_changes: bool) -> str:
-    text, changed = cell
-    if not (changed and mark_changes):
-        return f"<span>{escape(text)}</span>"
-    if not text:
-        return '<span class="gone"></span>'
-    words = text.rstrip()
-    return f"<span><mark>{escape(words)}</mark>{text[len(words) :]}</span>"
+def _columns_that_fit(columns: list[Sequence[Cell]], versions: Sequence[str]) -> tuple[int, int]:
+    """Columns spread a sentence out, so as many line up as leave room on a laptop for the rest of the longest version.
+
+    Returns their number, and the width that the group then has.
+    """
+    rests = [len(version) + 1 for version in versions]
+    width = max(rests)
+    taken = 0
+    for count, column in enumerate(columns):
+        lengths = [len(cell.text) for cell in column]
+        taken += max(lengths)
+        rests = [rest - length for rest, length in zip(rests, lengths, strict=True)]
+        if taken + max(rests) > max(width, LAPTOP_WIDTH):
+            return count, width
+        width = taken + max(rests)
+    return len(columns), width
 
 
 def _keys(words: list[str]) -> list[str]:
@@ -82,43 +94,21 @@ def _keys(words: list[str]) -> list[str]:
     return [word.rstrip().rstrip(".,;:") or word.rstrip() for word in words]
 
 
-def _align_with(middle: list[str], version: str) -> list[Cell]:
+def _align_with(old: list[str], version: str) -> list[Cell]:
+    """Cell 2k + 1 is under the old word k, and cell 2k is in the gap before it."""
     words = _WORD.findall(" ".join(version.split()) + " ")
-    cells = [_EMPTY] * (2 * len(middle) + 1)
-    after_old = after_new = 0
-    for old, new in [*_common_words(middle, _keys(words)), (len(middle), len(words))]:
-        # Between two common words, new words take the places of old ones, and any more go in the gap after them.
-        changed = words[after_new:new]
-        for place in range(after_old, old):
-            cells[2 * place + 1] = (changed.pop(0) if changed else "", True)
+    cells = [Cell()] * (2 * len(old) + 1)
+    old_done = 0
+    new_done = 0
+    for old_start, new_start, length in LCSseq.editops(old, _keys(words)).as_matching_blocks():
+        # Between two common runs, new words stand under old ones, and any more go in the gap after them.
+        changed = words[new_done:new_start]
+        for index in range(old_done, old_start):
+            cells[2 * index + 1] = Cell(changed.pop(0) if changed else "", changed=True)
         if changed:
-            cells[2 * old] = ("".join(changed), True)
-        if old < len(middle):
-            cells[2 * old + 1] = (words[new], False)
-        after_old, after_new = old + 1, new + 1
+            cells[2 * old_start] = Cell("".join(changed), changed=True)
+        for offset in range(length):
+            cells[2 * (old_start + offset) + 1] = Cell(words[new_start + offset])
+        old_done = old_start + length
+        new_done = new_start + length
     return cells
-
-
-def _common_words(old: list[str], new: list[str]) -> list[tuple[int, int]]:
-    """The places of a longest common subsequence, as early as they can be.
-
-    difflib is slower, and does not always find the longest. Here each row of the usual table is one
-    integer (Crochemore et al., 2001), over the reversed sentences, so that the walk back runs forward.
-    """
-    places: dict[str, int] = {}
-    for place, word in enumerate(reversed(new)):
-        places[word] = places.get(word, 0) | 1 << place
-    rows = [(1 << len(new)) - 1]
-    for word in reversed(old):
-        matches = rows[-1] & places.get(word, 0)
-        rows.append((rows[-1] + matches) | (rows[-1] - matches))
-    pairs, i, j = [], 0, 0
-    while i < len(old) and j < len(new):
-        if old[i] == new[j]:
-            pairs.append((i, j))
-            i, j = i + 1, j + 1
-        elif rows[len(old) - i] >> (len(new) - j - 1) & 1:
-            j += 1
-        else:
-            i += 1
-    return pairs

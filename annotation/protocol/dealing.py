@@ -4,7 +4,7 @@ import random
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import cycle, groupby, islice
 
 
 @dataclass(frozen=True)
@@ -37,11 +37,13 @@ def deal(hands: Sequence[Hand], seats: int, answers_per_task: int, seed: int) ->
         of_cell = np.zeros(seats, int)
         for hand in in_cell:
             order = np.lexsort((generator.random(seats), of_method[method], total, of_cell))
-            for place, task in enumerate(task for task in hand.tasks for _ in range(answers_per_task)):
-                seat = order[place % seats]
-                queues[seat].append(task)
-                for count in (total, of_cell, of_method[method]):
-                    count[seat] += 1
+            turns = cycle(order.tolist())
+            for task in hand.tasks:
+                for seat in islice(turns, answers_per_task):
+                    queues[seat].append(task)
+                    total[seat] += 1
+                    of_cell[seat] += 1
+                    of_method[method][seat] += 1
     return queues
 
 
@@ -52,11 +54,14 @@ def share_out(
     seats = random.Random(seed).sample(sorted(seen), len(seen))
     loads = {seat: loads.get(seat, 0) for seat in seats}
     seen = {seat: set(known) for seat, known in seen.items()}
-    takers = []
+    takers: list[int | None] = []
     for direction in directions:
-        taker = min((seat for seat in seats if direction not in seen[seat]), key=loads.__getitem__, default=None)
+        able = [seat for seat in seats if direction not in seen[seat]]
+        if not able:
+            takers.append(None)
+            continue
+        taker = min(able, key=loads.__getitem__)
+        seen[taker].add(direction)
+        loads[taker] += 1
         takers.append(taker)
-        if taker is not None:
-            seen[taker].add(direction)
-            loads[taker] += 1
     return takers

@@ -3,6 +3,7 @@
 import re
 import tomllib
 from collections.abc import Iterable, Mapping
+from functools import cached_property
 from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, model_validator
@@ -11,7 +12,10 @@ from pydantic_core import ErrorDetails
 from annotation.errors import Refused
 from annotation.lib.names import find_clash, is_visible, name_key, spellings
 from annotation.lib.sheets import MISSING
-from annotation.protocol.forms.paper import CATEGORIES, CATEGORY_HINTS, CUSTOM, LEVELS, SENTENCES_PER_TASK
+from annotation.protocol.forms.form import Form
+from annotation.protocol.forms.paper import CATEGORIES, CATEGORY_HINTS, CUSTOM, PaperForm
+from annotation.protocol.shape import PAPER_SHAPE, Shape
+from annotation.protocol.stopping import StopRule
 
 MOST_ANNOTATORS = 2000
 MOST_ANSWERS = 1_000_000
@@ -20,6 +24,7 @@ MOST_STUDY_CHARACTERS = 1_000_000
 MOST_SENTENCE_CHARACTERS = 2000
 MOST_INSTRUCTION_CHARACTERS = 50_000
 MOST_KEY_PARTS = 50
+ROUND_NAME = r"[A-Za-z0-9][A-Za-z0-9_.-]*"
 # tomllib's memory grows with the square of a key's parts.
 _ENDLESS_KEY = re.compile(rf"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){{{MOST_KEY_PARTS}}}""")
 # The context of a validation that reads a stored round, whose names were checked when it was made.
@@ -40,7 +45,7 @@ def _name(text: str) -> str:
 
 
 def _round_name(text: str) -> str:
-    if not (text.isascii() and text[:1].isalnum() and all(letter.isalnum() or letter in "-_." for letter in text)):
+    if not re.fullmatch(ROUND_NAME, text):
         raise ValueError("must be letters, digits, '-', '_' and '.', starting with a letter or digit")
     return text
 
@@ -48,8 +53,8 @@ def _round_name(text: str) -> str:
 Name = Annotated[str, Field(max_length=100), AfterValidator(_name)]
 Prose = Annotated[str, Field(max_length=MOST_INSTRUCTION_CHARACTERS), AfterValidator(_storable)]
 Line = Annotated[str, Field(max_length=MOST_SENTENCE_CHARACTERS), AfterValidator(_storable)]
-Versions = Annotated[list[Line], Field(min_length=len(LEVELS), max_length=len(LEVELS))]
-Sentences = Annotated[list[Versions], Field(min_length=SENTENCES_PER_TASK, max_length=SENTENCES_PER_TASK)]
+Versions = Annotated[list[Line], Field(min_length=len(PAPER_SHAPE.levels), max_length=len(PAPER_SHAPE.levels))]
+Sentences = Annotated[list[Versions], Field(min_length=PAPER_SHAPE.sentences, max_length=PAPER_SHAPE.sentences)]
 
 
 class Settings(BaseModel):
@@ -111,7 +116,7 @@ class Rules(Wording):
     annotators: int = Field(12, ge=1, le=MOST_ANNOTATORS)
     answers_per_task: int = Field(1, ge=1, le=50)
     seed: int = Field(0, ge=0, lt=2**32)
-    stop: Literal["never", "settled", "lead"] = "never"
+    stop: StopRule = "never"
     reading: Literal["paper", "yes_only", "interpretable_only"] = "paper"
     mark_changes: bool = True
     consent: Prose = ""
@@ -128,6 +133,25 @@ class Rules(Wording):
         if self.stop != "never" and self.reading == "yes_only":
             raise ValueError("stop: stopping decides yes + partial, so it cannot serve the reading 'yes_only'")
         return self
+
+    @property
+    def shape(self) -> Shape:
+        return PAPER_SHAPE
+
+    @cached_property
+    def form(self) -> Form:
+        return PaperForm(tuple((category.name, category.hint) for category in self.categories))
+
+    @property
+    def wording(self) -> Wording:
+        return Wording.model_construct(instruction=self.instruction, categories=self.categories)
+
+    @property
+    def category_names(self) -> list[str]:
+        return [category.name for category in self.categories]
+
+    def changed(self, **settings: Any) -> Self:
+        return self.model_validate(self.model_dump() | settings, context=STORED)
 
     def check_size(self, tasks: int) -> None:
         answers = tasks * self.answers_per_task

@@ -1,8 +1,9 @@
 """When a direction needs no more answers."""
 
-from typing import Any
+from typing import Any, Literal, get_args
 
-STOP_RULES = ("never", "settled", "lead")
+StopRule = Literal["never", "settled", "lead"]
+STOP_RULES: tuple[str, ...] = get_args(StopRule)
 
 
 def is_decided(rule: str, positive: Any, negative: Any, planned: Any) -> Any:

@@ -1,4 +1,4 @@
-"""The study file."""
+"""The study file: the panel's rules, and how to generate the tasks."""
 
 import hashlib
 from typing import Annotated, Any, Literal, Self
@@ -6,8 +6,9 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, ValidationInfo, model_validator
 
 from annotation.lib.names import name_key, spellings
-from annotation.protocol.forms.paper import METHODS, MOST_GROUPS, SENTENCES_PER_TASK
+from annotation.protocol.methods import METHODS, MOST_GROUPS
 from annotation.protocol.rules import STORED, Line, Name, Rules, Settings, parse, parse_toml, require_distinct
+from annotation.protocol.shape import PAPER_SHAPE
 
 CALIBRATION_PAIRS = 60
 
@@ -39,8 +40,8 @@ class Study(Rules):
     decoding: Literal["nucleus", "greedy"] = "nucleus"
     top_p: float = Field(0.9, gt=0, le=1)
     max_tokens: int = Field(64, ge=4, le=256)
-    sentences: int = Field(20, ge=SENTENCES_PER_TASK, le=1000)
-    max_sentences: int = Field(100, ge=SENTENCES_PER_TASK, le=1000)
+    sentences: int = Field(20, ge=PAPER_SHAPE.sentences, le=1000)
+    max_sentences: int = Field(100, ge=PAPER_SHAPE.sentences, le=1000)
     corpus_sentences: int = Field(50_000, ge=1, le=500_000)
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
     models: list[ModelEntry] = Field(min_length=1, max_length=MOST_GROUPS)
@@ -48,7 +49,7 @@ class Study(Rules):
     @model_validator(mode="after")
     def _generation_fits_together(self, info: ValidationInfo) -> Self:
         require_distinct(self.methods, info, "methods")
-        require_distinct([model.name for model in self.models], info, "models")
+        require_distinct(self.model_names, info, "models")
         if self.max_sentences < self.sentences:
             raise ValueError(f"max_sentences: must be at least `sentences`, which is {self.sentences}")
         self._require_known_methods("magnitude", self.magnitude)
@@ -86,14 +87,20 @@ class Study(Rules):
         """Each random choice has a seed of its own, so that no job's results depend on another's."""
         return int.from_bytes(hashlib.sha256(repr((self.seed, *purpose)).encode()).digest()[:6])
 
+    @property
+    def model_names(self) -> list[str]:
+        return [model.name for model in self.models]
+
     def model_named(self, name: str) -> ModelEntry:
         return next(model for model in self.models if model.name == name)
 
     @property
     def hidden_sentences(self) -> int:
         """Those that choose the magnitude, and that annotators never see."""
-        automatic = any(self.magnitude_of(model, method) == "auto" for model in self.models for method in self.methods)
-        return CALIBRATION_PAIRS if automatic else 0
+        for model in self.models:
+            if any(self.magnitude_of(model, method) == "auto" for method in self.methods):
+                return CALIBRATION_PAIRS
+        return 0
 
     @property
     def fewest_sentences(self) -> int:
@@ -101,18 +108,21 @@ class Study(Rules):
 
     @property
     def has_relative_paths(self) -> bool:
-        sources = [
-            source for model in self.models for source in (model.checkpoint, model.corpus, *model.vectors.values())
-        ]
-        return any(source != "starter" and not source.startswith(("starter:", "hf://", "/", "~")) for source in sources)
+        for model in self.models:
+            for source in (model.checkpoint, model.corpus, *model.vectors.values()):
+                if source != "starter" and not source.startswith(("starter:", "hf://", "/", "~")):
+                    return True
+        return False
 
     @property
     def task_count(self) -> int:
         return len(self.models) * len(self.methods) * self.directions * self.tasks_per_direction
 
 
-def stored_study(fields: dict[str, Any]) -> Study:
-    return Study.model_validate(fields, context=STORED)
+def read_stored(fields: dict[str, Any]) -> Rules:
+    """A round's settings: a whole Study, unless its tasks were imported. A key that it lacks takes its default."""
+    kind = Study if "models" in fields else Rules
+    return kind.model_validate(fields, context=STORED)
 
 
 def parse_study(text: str, origin: str) -> Study:

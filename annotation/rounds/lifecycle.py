@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 from django.db import IntegrityError
@@ -12,10 +11,10 @@ from django.utils import timezone
 from annotation.errors import Conflict, Refused
 from annotation.lib.locks import exclusive, writing
 from annotation.models import Round
+from annotation.protocol.provenance import Provenance
 from annotation.protocol.rules import Rules, Wording
 
 State = Round.State
-DEFAULT_INSTRUCTION = Path(__file__).parents[1] / "protocol/forms/instruction.md"
 # What each action needs the state to be, and what it makes of it.
 MOVES = {
     "pause": ((State.OPEN,), State.PAUSED),
@@ -50,12 +49,10 @@ def free_name(stem: str) -> str:
     return name
 
 
-def add_round(rules: Rules, *, actor: str, **fields: Any) -> Round:
-    study = rules.model_dump(mode="json", exclude_none=True)
-    round = Round(name=rules.name, study=study, categories=study["categories"])
-    _set_instruction(round, rules.instruction)
-    for field, value in fields.items():
-        setattr(round, field, value)
+def add_round(rules: Rules, *, actor: str, provenance: Provenance | None = None, **fields: Any) -> Round:
+    round = Round(**{"name": rules.name, "instruction": _instruction_of(rules), **fields})
+    round.set_rules(rules)
+    round.set_provenance(provenance or Provenance())
     try:
         with writing():
             round.save()
@@ -63,11 +60,6 @@ def add_round(rules: Rules, *, actor: str, **fields: Any) -> Round:
     except IntegrityError:
         raise NameTaken(rules.name) from None
     return round
-
-
-def own_instruction(round: Round) -> str:
-    """Empty if the round has the bundled one, as in a study file."""
-    return round.instruction if round.instruction_is_own else ""
 
 
 def log(round: Round, actor: str, text: str) -> None:
@@ -100,10 +92,16 @@ def edit_wording(round: Round, wording: Wording, *, actor: str) -> None:
     with locked(round):
         if round.opened_at:
             raise Conflict("The instruction and the categories are fixed once a round has opened.")
-        if wording.instruction.strip() != round.instruction.strip():
-            _set_instruction(round, wording.instruction)
-        round.categories = [category.model_dump() for category in wording.categories]
-        round.save(update_fields=["instruction", "instruction_is_own", "categories"])
+        provenance = round.provenance
+        provenance.first_wording = provenance.first_wording or round.rules.wording
+        round.set_provenance(provenance)
+        round.set_rules(round.rules.changed(categories=wording.categories))
+        typed = wording.instruction.strip()
+        if typed != round.instruction.strip():
+            is_bundled = typed in ("", _bundled_instruction(round.rules).strip())
+            round.set_rules(round.rules.changed(instruction="" if is_bundled else wording.instruction))
+            round.instruction = _instruction_of(round.rules)
+        round.save(update_fields=["instruction", "study_json", "provenance_json"])
         log(round, actor, "Edited the instruction and the categories.")
 
 
@@ -144,7 +142,9 @@ def _refresh(round: Round, among: QuerySet[Round]) -> None:
         raise Conflict(f"The round {round.name!r} has been deleted.") from None
 
 
-def _set_instruction(round: Round, text: str) -> None:
-    bundled = DEFAULT_INSTRUCTION.read_text(encoding="utf-8")
-    round.instruction_is_own = text.strip() not in ("", bundled.strip())
-    round.instruction = text if round.instruction_is_own else bundled
+def _instruction_of(rules: Rules) -> str:
+    return rules.instruction or _bundled_instruction(rules)
+
+
+def _bundled_instruction(rules: Rules) -> str:
+    return rules.form.instruction.read_text(encoding="utf-8")

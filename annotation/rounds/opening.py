@@ -57,7 +57,7 @@ def seat_panel(round: Round) -> None:
 def _clear_interrupted_opening(round: Round) -> None:
     purge_rows(
         Assignment.objects.filter(seat__round=round),
-        round.tasks.filter(direction=None),
+        round.tasks.known(),
         round.seats.all(),
         round.annotators.all(),
     )
@@ -66,6 +66,6 @@ def _clear_interrupted_opening(round: Round) -> None:
 def _hands(round: Round) -> list[Hand]:
     tasks = defaultdict(list)
     fields = ("direction__model", "direction__method", "direction__number", "number", "pk")
-    for model, method, direction, _, task in sorted(round.tasks.exclude(direction=None).values_list(*fields)):
+    for model, method, direction, _, task in sorted(round.tasks.real().values_list(*fields)):
         tasks[model, method, direction].append(task)
     return [Hand(model, method, ids) for (model, method, _), ids in tasks.items()]

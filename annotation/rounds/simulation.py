@@ -32,27 +32,23 @@ def simulate(source: Round, *, actor: str) -> Round:
             raise Conflict(f"{source.name} is itself simulated.")
         if source.state == Round.State.GENERATING:
             raise Conflict(f"{source.name} is still generating.")
-        for existing in Round.objects.filter(simulated=True, provenance__copy_of=source.key):
-            if (existing.instruction, existing.categories) == (source.instruction, source.categories):
+        for existing in Round.objects.filter(simulated=True, provenance_json__copy_of=source.key):
+            if existing.rules.wording == source.rules.wording:
                 return existing
         return _make_copy(source, actor)
 
 
 def _make_copy(source: Round, actor: str) -> Round:
     name = free_name(f"{source.name[:64]}-simulated")
-    defaults = Rules(name=name).model_dump(include=ONLY_FOR_PEOPLE, exclude_none=True)
-    study = {key: value for key, value in source.study.items() if key not in ONLY_FOR_PEOPLE}
+    without_people = Rules(name=name).model_dump(include={"name", *ONLY_FOR_PEOPLE})
     with drafting(
-        Rules(name=name),
+        source.rules.changed(**without_people),
         actor=actor,
-        study={**study, **defaults, "name": name},
         state=Round.State.CLOSED,
         simulated=True,
         folder=source.folder,
         instruction=source.instruction,
-        instruction_is_own=source.instruction_is_own,
-        categories=source.categories,
-        provenance={**source.provenance, "copy_of": source.key},
+        provenance=source.provenance.model_copy(update={"copy_of": source.key}),
         opened_at=timezone.now(),
     ) as copy:
         _copy_tasks(source, copy)
@@ -71,7 +67,7 @@ def _copy_tasks(source: Round, copy: Round) -> None:
     old_ids = source.directions.order_by("pk").values_list("pk", flat=True)
     new_ids = copy.directions.order_by("pk").values_list("pk", flat=True)
     copy_of = dict(zip(old_ids, new_ids, strict=True))
-    originals = rows_in_pages(source.tasks.exclude(direction=None), "direction", "number", "sentences")
+    originals = rows_in_pages(source.tasks.real(), "direction", "number", "sentences")
     tasks = ((copy.pk, copy_of[direction], number, sentences) for direction, number, sentences in originals)
     with writing_in_turns() as give_way:
         insert_rows(Task, ("round", "direction", "number", "sentences"), tasks, give_way)
@@ -80,7 +76,7 @@ def _copy_tasks(source: Round, copy: Round) -> None:
 def _invent_answers(copy: Round) -> tuple[list[tuple[object, ...]], dict[str, list[int]]]:
     """Rows of ANSWER_FIELDS, and the assignments by the status that they end with."""
     rules = copy.rules
-    categories = copy.category_names
+    categories = rules.category_names
     verdicts = list(VERDICTS)
     chance = random.Random(rules.seed)
     planned = {}

@@ -56,7 +56,7 @@ def annotator_page(view: Callable[..., HttpResponse]) -> Callable[..., HttpRespo
 
 def _admit(request: HttpRequest, annotator: Annotator) -> HttpResponse:
     name = annotator.round.name
-    new = not annotator.answers.exists() and not annotator.round.study["consent"]
+    new = not annotator.answers.exists() and not annotator.round.rules.consent
     response = redirect("instruction" if new else "judge", name)
     get_token(request)  # a form left open in another tab needs this cookie too
     path = reverse("judge", args=[name])  # the round's own, so that one browser can serve several rounds

@@ -1,5 +1,6 @@
 """The pages on which annotators work."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import asdict
 from functools import lru_cache
@@ -13,15 +14,16 @@ from django.template.loader import render_to_string
 from django.urls import reverse
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
+from annotation.answers.queue import QueuedTask
 from annotation.answers.submitting import AnswerChanged, NotYours, give_consent, standing_of, submit_answer, why_fixed
 from annotation.errors import Conflict, Invalid
 from annotation.models import Annotator, Answer, Task
 from annotation.protocol.forms import paper
 from annotation.views.joining import annotator_page
 from annotation.views.notices import wants_fragment
+from annotation.views.questions import draw_questions
 
 ANSWERS_PER_PAGE = 50
-KEYS = {"verdict": "1234", "category": "qwertyuio", "reason": "asdf"}
 
 
 @require_safe
@@ -35,11 +37,12 @@ def next_task(request: HttpRequest, annotator: Annotator) -> HttpResponse:
 def task(request: HttpRequest, annotator: Annotator, key: str) -> HttpResponse:
     if request.method != "POST":
         return _answered_page(request, annotator, key)
-    round, sent = annotator.round, request.POST
+    round = annotator.round
+    sent = request.POST
     revision = sent.get("revision", "")
-    replaces = int(revision) if revision.isascii() and revision.isdigit() and len(revision) < 9 else None
+    replaces = int(revision) if re.fullmatch(r"[0-9]{1,8}", revision) else None
     try:
-        judgement = paper.read_judgement(sent, round.category_names)
+        judgement = round.rules.form.read(sent)
         submit_answer(annotator=annotator, key=key, judgement=judgement, replaces=replaces)
     except NotYours as error:
         return _next_page(request, annotator, problem=str(error), status=error.status)
@@ -63,18 +66,21 @@ def task(request: HttpRequest, annotator: Annotator, key: str) -> HttpResponse:
 @annotator_page
 def back(request: HttpRequest, annotator: Annotator) -> HttpResponse:
     """To the answer given before the one named, or to the latest."""
-    answers = annotator.answers.exclude(task__kind=Task.Kind.PRACTICE).order_by("-pk")
+    answers = annotator.answers.without_practice().order_by("-pk")
     before = request.GET.get("before", "")
-    if current := before.isalnum() and answers.filter(task__key=before).first():
+    current = answers.filter(task__key=before).first() if before.isalnum() else None
+    if current:
         answers = answers.filter(pk__lt=current.pk)
     key = answers.values_list("task__key", flat=True).first()
-    return redirect("judge-task", annotator.round.name, key) if key else redirect("judge-answers", annotator.round.name)
+    if key is None:
+        return redirect("judge-answers", annotator.round.name)
+    return redirect("judge-task", annotator.round.name, key)
 
 
 @require_safe
 @annotator_page
 def answers(request: HttpRequest, annotator: Annotator) -> HttpResponse:
-    given = annotator.answers.exclude(task__kind=Task.Kind.PRACTICE).select_related("task").order_by("pk")
+    given = annotator.answers.without_practice().select_related("task").order_by("pk")
     page = Paginator(given, ANSWERS_PER_PAGE).get_page(request.GET.get("page"))
     return _render(request, annotator, "answers", {"page": page, "query": request.GET})
 
@@ -96,7 +102,7 @@ def _next_page(
     request: HttpRequest, annotator: Annotator, problem: str = "", status: int = 200, *, changed: bool = False
 ) -> HttpResponse:
     standing = standing_of(annotator)
-    context = {"standing": standing, "problem": problem, "changed": changed, "study": annotator.round.study}
+    context = {"standing": standing, "problem": problem, "changed": changed}
     if standing.task is None:
         return _render(request, annotator, "resting", context, status)
     return _task_page(request, annotator, standing.task, {}, context, status)
@@ -106,7 +112,7 @@ def _answered_page(request: HttpRequest, annotator: Annotator, key: str) -> Http
     answer = annotator.answers.select_related("task").filter(task__key=key).first()
     if answer is None:
         return _next_page(request, annotator)
-    if answer.task.kind == Task.Kind.PRACTICE:
+    if answer.task.is_practice:
         expected = answer.task.expected.split()
         context = {"task": answer.task, "answer": answer, "expected": expected, "right": answer.verdict in expected}
         return _render(request, annotator, "feedback", context)
@@ -118,7 +124,7 @@ def _heading(annotator: Annotator, answer: Answer | None) -> dict[str, Any]:
     standing = standing_of(annotator)
     if answer is None:
         return {"standing": standing}
-    number = annotator.answers.exclude(task__kind=Task.Kind.PRACTICE).filter(pk__lte=answer.pk).count()
+    number = annotator.answers.without_practice().filter(pk__lte=answer.pk).count()
     return {"standing": standing, "answer_number": number, "saved": answer, "fixed": why_fixed(annotator, answer)}
 
 
@@ -136,41 +142,17 @@ def _refused_page(
 def _task_page(
     request: HttpRequest,
     annotator: Annotator,
-    task: Any,
+    task: Task | QueuedTask,
     values: Mapping[str, Any],
     context: dict[str, Any],
     status: int = 200,
 ) -> HttpResponse:
-    categories = tuple((category["name"], category["hint"]) for category in annotator.round.categories)
     context |= {
-        "key": task.key,
-        "sentences": task.sentences,
-        "practice_number": task.number if task.kind == Task.Kind.PRACTICE else None,
+        "task": task,
         "revision": values.get("revision", ""),
-        "fields": _fields(categories, values) if values else _blank_fields(categories),
-        "at_most": annotator.round.study["stop"] != "never",
+        "questions": draw_questions(annotator.round.rules.form, values),
     }
     return _render(request, annotator, "task", context, status)
-
-
-def _fields(categories: tuple[tuple[str, str], ...], values: Mapping[str, Any]) -> str:
-    options = {
-        "verdict": [(name, "") for name in paper.VERDICTS],
-        "category": [*categories, (paper.CUSTOM, "")],
-        "reason": [(name, "") for name in paper.REASONS],
-    }
-    choices = {
-        field: [
-            (name, hint, key, name == values.get(field)) for (name, hint), key in zip(named, KEYS[field], strict=False)
-        ]
-        for field, named in options.items()
-    }
-    return render_to_string("annotation/judge/fields.html", {"choices": choices, "values": values, "limits": paper})
-
-
-@lru_cache(maxsize=32)
-def _blank_fields(categories: tuple[tuple[str, str], ...]) -> str:
-    return _fields(categories, {})
 
 
 @lru_cache(maxsize=256)
@@ -186,7 +168,7 @@ def _render(
         "layout": "annotation/judge/fragment.html" if wants_fragment(request) else "annotation/judge/base.html",
         "annotator": annotator,
         "home": _home(annotator.round.name),
-        "mark_changes": annotator.round.study["mark_changes"],
+        "rules": annotator.round.rules,
         "csrf_token": get_token(request),
     }
     # The header tells the script that this is a page to show, and which address it belongs at.

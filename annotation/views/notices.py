@@ -4,7 +4,7 @@ from django.middleware.csrf import get_token
 from django.shortcuts import render
 from django.template.loader import render_to_string
 
-from annotation.protocol.forms.paper import JUDGEMENT_FIELDS
+from annotation.protocol.forms.form import JUDGEMENT_FIELDS
 
 
 def wants_fragment(request: HttpRequest) -> bool:

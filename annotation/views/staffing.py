@@ -1,7 +1,4 @@
-"""The admin's pages for a round's panel and its wording."""
-
-import hashlib
-import re
+"""The admin's pages for a round's panel."""
 
 from django.conf import settings
 from django.contrib import messages
@@ -9,19 +6,17 @@ from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.http import content_disposition_header
 
-from annotation.errors import Conflict, Refused
+from annotation.errors import Refused
 from annotation.lib.bulk import snapshot
 from annotation.lib.phrases import counted
 from annotation.lib.sheets import csv_chunks
 from annotation.links import crowd_link, invited, links_are_local, personal_link
 from annotation.models import Annotator, Round
-from annotation.panel.mailing import LOCAL_LINKS, has_been_emailed
+from annotation.panel.mailing import LOCAL_LINKS
 from annotation.panel.people import is_unnamed, name_panel
 from annotation.panel.progress import panel_progress, person_progress, round_progress
-from annotation.protocol.forms.paper import category_label
-from annotation.protocol.rules import Wording, parse
-from annotation.rounds.lifecycle import edit_wording, require_real
-from annotation.views.access import admin_page, user_of
+from annotation.rounds.lifecycle import require_real
+from annotation.views.access import admin_page
 
 
 @admin_page
@@ -46,7 +41,7 @@ def panel_page(request: HttpRequest, round: Round, status: int = 200) -> HttpRes
     rows = []
     for person in people:
         link = _link(person.annotator) if person.seated else ""
-        rows.append({"person": person, "link": link, "emailed": has_been_emailed(person.annotator)})
+        rows.append({"person": person, "link": link})
     context = {
         "round": round,
         "rows": rows,
@@ -72,7 +67,6 @@ def person_page(request: HttpRequest, annotator: Annotator) -> HttpResponse:
         "person": annotator,
         "progress": person_progress(annotator),
         "link": _link(annotator),
-        "emailed": has_been_emailed(annotator),
         "can_return": annotator.has_left and hasattr(annotator, "kept_seat") and not annotator.exclusion,
         **_mailing(annotator.round),
     }
@@ -93,46 +87,6 @@ def links(request: HttpRequest, round: Round) -> StreamingHttpResponse:
     headers = {"Content-Disposition": content_disposition_header(True, f"{round.name}-links.csv") or ""}
     chunks = csv_chunks(("annotator", "name", "email", "link"), rows)
     return StreamingHttpResponse(chunks, content_type="text/csv; charset=utf-8", headers=headers)
-
-
-@admin_page
-def wording(request: HttpRequest, round: Round) -> HttpResponse:
-    stored = {"instruction": round.instruction, "categories": "\n".join(map(_category_line, round.categories))}
-    version = hashlib.sha256(repr(stored).encode()).hexdigest()
-    if request.method != "POST":
-        return render(request, "annotation/wording.html", {"round": round, "version": version, **stored})
-    typed = {field: request.POST.get(field, "").replace("\r\n", "\n") for field in stored}
-    try:
-        if typed != stored and request.POST.get("version", version) != version:
-            raise Conflict("The wording has been changed since you opened this page. Save again to replace it.")
-        categories = [_read_category(line, round) for line in typed["categories"].splitlines() if line.strip()]
-        edit_wording(round, parse(Wording, {**typed, "categories": categories}), actor=user_of(request).username)
-    except Refused as error:
-        messages.error(request, str(error))
-        context = {"round": round, "version": version, "refused": True, **typed}
-        return render(request, "annotation/wording.html", context, status=error.status)
-    messages.success(request, "Saved.")
-    return redirect("wording", round.name)
-
-
-def _category_line(category: dict[str, str]) -> str:
-    name = category_label(category["name"])
-    if ":" in name:
-        name = f'"{name}"'
-    return " ".join(f"{name}: {category['hint']}".split()).removesuffix(":")
-
-
-def _read_category(line: str, round: Round) -> dict[str, str]:
-    """`Name: hint`. A name with a colon is one that the round has, or stands in quotation marks."""
-    line = line.strip()
-    for category in round.categories:
-        if line == _category_line(category):
-            return category
-    with_colons = sorted((name for name in round.category_names if ":" in name), key=len, reverse=True)
-    name = "|".join([r'"[^"]*:[^"]*"', *map(re.escape, with_colons), "[^:]*"])
-    parts = re.fullmatch(rf"({name})\s*(?::(.*))?", line)
-    assert parts
-    return {"name": parts[1].strip('"') if ":" in parts[1] else parts[1], "hint": (parts[2] or "").strip()}
 
 
 def _link(annotator: Annotator) -> str:

@@ -7,29 +7,27 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from analysis.views import download
-from annotation.api.access import AdminsOnly, body_of
-from annotation.errors import Refused
+from annotation.api.access import AdminsOnly
+from annotation.api.serializers import read_body
 from annotation.links import invitations
 from annotation.models import Round
 from annotation.protocol.study import parse_study
 from annotation.rounds.lifecycle import require_real
 from annotation.views.access import user_of
 from evalsite.actions import Order, perform
+from evalsite.api.serializers import InvitationSerializer, NewRoundSerializer, OrderSerializer, RoundSerializer
 from evalsite.api.summaries import panel_summary, round_summary
 from generation.jobs.planning import create_round
 
 
 class Rounds(APIView):
     def get(self, request: Request) -> Response:
-        return Response(list(Round.objects.order_by("-pk").values("name", "state", "simulated")))
+        return Response(RoundSerializer(Round.objects.order_by("-pk"), many=True).data)
 
     def post(self, request: Request) -> Response:
-        text = body_of(request).get("study")
-        if not isinstance(text, str):
-            raise Refused("study: give the text of a study file.")
-        return Response(
-            round_summary(create_round(parse_study(text, "The study"), actor=user_of(request).username)), 201
-        )
+        study = parse_study(read_body(NewRoundSerializer(), request)["study"], "The study")
+        round = create_round(study, actor=user_of(request).username)
+        return Response(round_summary(round), 201)
 
 
 class Progress(APIView):
@@ -51,12 +49,13 @@ class Invitations(APIView):
     def get(self, request: Request, name: str) -> Response:
         round = get_object_or_404(Round, name=name)
         require_real(round)
-        return Response(invitations(round))
+        return Response(InvitationSerializer(invitations(round), many=True).data)
 
 
 class Action(APIView):
     def post(self, request: Request, name: str, action: str) -> Response:
-        order = Order.of(get_object_or_404(Round, name=name), user_of(request).username, body_of(request))
+        round = get_object_or_404(Round, name=name)
+        order = Order.of(round, user_of(request).username, read_body(OrderSerializer(), request))
         return Response({"detail": perform(action, order)})
 
 

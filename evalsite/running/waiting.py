@@ -5,7 +5,8 @@ from annotation.errors import Refused
 from annotation.management.base import progress_bar
 from annotation.models import Round
 from evalsite.running.processes import Supervisor
-from generation.jobs.status import generation_status, review
+from generation.jobs.status import generation_status
+from generation.review import review
 
 
 def wait_for_generation(round: Round, supervisor: Supervisor) -> None:

@@ -81,6 +81,6 @@ def serve(descriptor: int) -> None:
 
 if __name__ == "__main__":
     stop_with_parent()
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that requests under way can finish
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # waitress then lets annotators' requests finish
     sys.setswitchinterval(SWITCH_SECONDS)
     serve(int(sys.argv[1]))

@@ -27,6 +27,7 @@ class Checkpoint:
     architecture: Architecture
     weights: tuple[Path, ...]
     is_optimus: bool = False
+    kind = "vae"
 
     def content_hash(self) -> str:
         """SHA-256 over the files that decide what the model computes."""

@@ -85,8 +85,8 @@ def _table(path: Path, column: Column) -> Iterator[str]:
     else:
         wanted = [name_key(column)] if column else USUAL_COLUMNS
         header = find_header(path, lambda names: any(name in names for name in wanted))
-    place = _choose_column(path, header.names, column)
-    is_headerless = isinstance(column, int) and header.names[place] not in USUAL_COLUMNS
+    index = _choose_column(path, header.names, column)
+    is_headerless = isinstance(column, int) and header.names[index] not in USUAL_COLUMNS
     skipped = header.rows_above + (0 if is_headerless else 1)
     with open_text(path) as file:
         rows: Iterator[list[str]] = csv.reader(file, delimiter=header.separator, skipinitialspace=True, strict=True)
@@ -95,7 +95,7 @@ def _table(path: Path, column: Column) -> Iterator[str]:
         for number, row in enumerate(islice(rows, skipped, None), skipped + 1):
             if any(row[len(header.names) :]):
                 raise Refused(f"Row {number} of {path.name} has more cells than its header. Quote cells with commas.")
-            yield row[place] if place < len(row) else ""
+            yield row[index] if index < len(row) else ""
 
 
 def _first_row(path: Path) -> Header:

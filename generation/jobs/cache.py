@@ -14,7 +14,8 @@ from torch import Tensor
 from annotation.lib.files import replacing
 from generation.inputs.checkpoints import Checkpoint
 from generation.latent.loading import read_checkpoint
-from generation.latent.vae import Vae, choose_device
+from generation.latent.vae import Vae
+from generation.method.devices import choose_device
 from generation.method.matmul import default_precision
 
 # Several small models, or one of OPTIMUS's size.

@@ -4,12 +4,11 @@ import time
 
 from annotation.errors import Conflict, Refused
 from annotation.models import Direction, Round
+from annotation.protocol.shape import Shape
 from generation.inputs.corpus_files import MOST_CHARACTERS
 from generation.jobs import queue
 from generation.models import Job
 
-# The slider's stops, on the scale of a task's levels: 2 is the round's magnitude.
-STOPS = tuple(half / 2 for half in range(-8, 9))
 POLL_SECONDS = 0.01
 
 
@@ -24,16 +23,26 @@ class DecodingFailed(Refused):
     """Its message is the worker's, and may name the server's files."""
 
 
-def find_direction(round: Round, model: str, method: str, number: int) -> Direction:
-    if not round.provenance.get("models") or round.state == Round.State.GENERATING:
+def stops(shape: Shape) -> list[float]:
+    """The slider's stops, on the scale of a task's levels: every half level, out to twice the round's magnitude."""
+    halves = 4 * shape.reach
+    return [half / 2 for half in range(-halves, halves + 1)]
+
+
+def require_vectors(round: Round) -> None:
+    if not round.is_generated or round.state == Round.State.GENERATING:
         raise Conflict(f"{round.name} has no vectors to move along: it was imported, or is still generating.")
+
+
+def find_direction(round: Round, model: str, method: str, number: int) -> Direction:
+    require_vectors(round)
     study = round.study
-    models = [entry["name"] for entry in study["models"]]
-    for field, given, known in (("model", model, models), ("method", method, study["methods"])):
-        if given not in known:
-            raise Refused(f"{round.name} has no {field} {given!r}. It has: {', '.join(known)}.")
-    if not 1 <= number <= study["directions"]:
-        raise Refused(f"{round.name} has the directions 1 to {study['directions']}, and not {number}.")
+    if model not in study.model_names:
+        raise Refused(f"{round.name} has no model {model!r}. It has: {', '.join(study.model_names)}.")
+    if method not in study.methods:
+        raise Refused(f"{round.name} has no method {method!r}. It has: {', '.join(study.methods)}.")
+    if not 1 <= number <= study.directions:
+        raise Refused(f"{round.name} has the directions 1 to {study.directions}, and not {number}.")
     return round.directions.get(model=model, method=method, number=number)
 
 

@@ -9,8 +9,9 @@ from annotation.errors import Conflict, Refused
 from annotation.lib.locks import writing_in_turns
 from annotation.lib.texts import open_text
 from annotation.models import Round
+from annotation.protocol.provenance import Provenance
 from annotation.protocol.rules import MOST_STUDY_CHARACTERS
-from annotation.protocol.study import ModelEntry, Study, parse_study, stored_study
+from annotation.protocol.study import ModelEntry, Study, parse_study
 from annotation.rounds.drafts import drafting
 from annotation.rounds.lifecycle import NameTaken, find_round, locked, log
 from generation.inputs.checkpoints import STARTER
@@ -46,7 +47,7 @@ def create_round(study: Study, *, folder: Path | None = None, actor: str) -> Rou
     if existing := Round.objects.filter(name=study.name).first():
         return _resume(existing, study, folder, actor)
     commits = check_inputs(study, Locations(folder, folder) if folder else site_library())
-    provenance = {"commits": commits} if commits else {}
+    provenance = Provenance(commits=commits)
     try:
         with drafting(study, actor=actor, folder=str(folder or ""), provenance=provenance) as round:
             _plan(round, study)
@@ -80,9 +81,9 @@ def retry_generation(round: Round, *, actor: str) -> None:
 
 def _resume(round: Round, study: Study, folder: Path | None, actor: str) -> Round:
     taken = f"name: another study already made the round {study.name!r}"
-    if "models" not in round.study or round.simulated:
+    if not round.is_generated or round.simulated:
         raise Conflict(f"{taken}. Choose a new name.")
-    stored = stored_study(round.study)
+    stored = round.study.changed(**dict(round.provenance.first_wording or ()))
     if changed := [field for field in Study.model_fields if getattr(stored, field) != getattr(study, field)]:
         raise Conflict(f"{taken}; this one differs in {', '.join(changed)}. Choose a new name.")
     if round.folder != str(folder or "") and study.has_relative_paths:

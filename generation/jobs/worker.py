@@ -26,7 +26,7 @@ class JobLost(Exception):
 
 
 @dataclass
-class Shift:
+class WorkerState:
     """What the working thread and the heartbeat share."""
 
     device: str | None = None
@@ -42,7 +42,7 @@ class Shift:
         self.share_done = share_done
 
 
-shift = Shift()
+state = WorkerState()
 
 
 @shared_task(name=queue.WORK_TASK)
@@ -53,19 +53,20 @@ def work() -> None:
 
 
 def run_waiting_jobs() -> None:
-    while not shift.stopping.is_set() and (job := queue.claim_next()):
-        shift.job, shift.share_done = job, 0
+    while not state.stopping.is_set() and (job := queue.claim_next()):
+        state.job = job
+        state.share_done = 0
         try:
             _run(job)
         finally:
-            shift.job = None
+            state.job = None
 
 
 def _run(job: Job) -> None:
     from generation.jobs.steps import run_job  # imports torch
 
     try:
-        run_job(job, shift.device, shift.report)
+        run_job(job, state.device, state.report)
     except JobLost:
         pass
     except Refused as error:
@@ -77,8 +78,8 @@ def _run(job: Job) -> None:
         logger.exception("%s failed", job)
         queue.record_failure(job, f"{type(error).__name__}: {error}")
         if "CUDA error" in str(error):  # it lasts until the process ends, and would fail every other job too
-            shift.exit_status = 1
-            shift.stopping.set()
+            state.exit_status = 1
+            state.stopping.set()
 
 
 @signals.worker_init.connect
@@ -88,31 +89,31 @@ def _start_heartbeat(**_: Any) -> None:
 
 @signals.worker_shutting_down.connect
 def _stop(**_: Any) -> None:
-    shift.stopping.set()
+    state.stopping.set()
 
 
 def _keep_beating() -> None:
     name = f"{socket.gethostname()}:{os.getpid()}"
-    while not shift.stopping.is_set():
+    while not state.stopping.is_set():
         try:
             _beat(name)
         except (DatabaseError, InterfaceError) as error:
             logger.warning("The database cannot be used: %s", error)
             connection.close()
-        shift.stopping.wait(settings.WORKER_SILENCE_SECONDS / 10)
+        state.stopping.wait(settings.WORKER_SILENCE_SECONDS / 10)
     # A job can be repeated, so a worker that is told to stop hands it back at once and does not finish it.
     with suppress(DatabaseError, InterfaceError):
-        if job := shift.job:
+        if job := state.job:
             queue.update_claimed(job, state=Job.State.QUEUED)
         Worker.objects.filter(name=name).delete()
-    os._exit(shift.exit_status)
+    os._exit(state.exit_status)
 
 
 def _beat(name: str) -> None:
     with writing():
-        Worker.objects.update_or_create(name=name, defaults={"heartbeat_at": Now(), "device": shift.device or ""})
-    if (job := shift.job) and not queue.update_claimed(job, share_done=shift.share_done):
-        shift.lost = job
+        Worker.objects.update_or_create(name=name, defaults={"heartbeat_at": Now(), "device": state.device or ""})
+    if (job := state.job) and not queue.update_claimed(job, share_done=state.share_done):
+        state.lost = job
     queue.sweep()
     if not job and queue.runnable().exists():
         queue.nudge()

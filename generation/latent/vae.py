@@ -1,6 +1,5 @@
 """A model as the rest of the code sees it: `encode` and `decode`."""
 
-import warnings
 from collections.abc import Callable, Sequence
 from math import ceil
 from typing import TypeVar
@@ -13,34 +12,13 @@ from annotation.errors import Refused
 from generation.latent.decoding import decode_batch, output_layer
 from generation.latent.network import Network
 from generation.latent.text import Tokenizers, batches_of_equal_length
+from generation.method.devices import choose_device
 from generation.method.matmul import PRECISIONS, default_precision, freeze_linears
 from generation.method.sampling import stream_keys
 
 DEFAULT_MAX_TOKENS = 64
 CPU_CACHE_BYTES = 1_000_000_000
 Row = TypeVar("Row")
-
-
-def choose_device(name: str | None) -> torch.device:
-    """Without a name: the GPU if torch can compute on it, or else the CPU."""
-    if name:
-        if fault := _fault_of(name):
-            raise Refused(f"The device {name!r} cannot be used: {fault}")
-        return torch.device(name)
-    if not torch.cuda.is_available():
-        return torch.device("cpu")
-    if fault := _fault_of("cuda"):
-        warnings.warn(f"The GPU cannot be used, so the CPU is: {fault}", stacklevel=1)
-        return torch.device("cpu")
-    return torch.device("cuda")
-
-
-def _fault_of(name: str) -> str:
-    try:
-        torch.zeros(1, device=torch.device(name)).add(1).cpu()  # torch also lists GPUs that it has no kernels for
-    except (RuntimeError, AssertionError) as error:
-        return str(error).splitlines()[0]
-    return ""
 
 
 class Vae:
@@ -159,13 +137,3 @@ class Vae:
                     raise
                 self.batch_rows = size // 2
         return results
-
-
-def count_reconstructed(vae: Vae, sentences: Sequence[str], max_tokens: int = DEFAULT_MAX_TOKENS) -> int:
-    """How many come back exactly from their posterior mean by greedy decoding, ignoring case and spacing."""
-
-    def letters(text: str) -> str:
-        return "".join(text.casefold().split())
-
-    decoded = vae.decode(vae.encode(sentences), max_tokens=max_tokens)
-    return sum(letters(before) == letters(after) for before, after in zip(sentences, decoded, strict=True))

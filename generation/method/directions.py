@@ -26,6 +26,10 @@ class Cloud:
         variances, components = torch.linalg.eigh(covariance)
         return cls(means, centre, covariance, variances.flip(0).clamp(min=0), _signed(components.T.flip(0)))
 
+    def cumulative_shares(self) -> list[float]:
+        """Of the total variance, for the first principal components."""
+        return (self.variances.cumsum(0) / self.variances.sum()).round(decimals=5).tolist()
+
     def explained_by(self, vectors: Tensor) -> Tensor:
         """Each unit vector's share of the total variance."""
         return ((vectors.double() @ self.covariance) * vectors).sum(dim=1) / self.variances.sum()
@@ -33,7 +37,8 @@ class Cloud:
 
 def find_directions(method: str, cloud: Cloud, count: int, seed: int) -> Tensor:
     """(count, latent) unit vectors, the best first."""
-    size, generator = len(cloud.centre), torch.Generator().manual_seed(seed)
+    size = len(cloud.centre)
+    generator = torch.Generator().manual_seed(seed)
     by_variance = cloud.covariance.diagonal().argsort(descending=True, stable=True)
     match method:
         case "pca":

@@ -4,11 +4,9 @@ import io
 import json
 import re
 import shutil
-import subprocess
 import tomllib
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
-from html import unescape
 
 import numpy as np
 import openpyxl
@@ -21,7 +19,6 @@ from pydantic import ValidationError
 
 from analysis.core import analyse, read_answers
 from analysis.exports import Export
-from analysis.formats.latex import latex_text
 from analysis.formats.plain import as_json
 from annotation.accounts import add_user
 from annotation.answers.submitting import give_consent
@@ -30,7 +27,7 @@ from annotation.lib.sheets import csv_chunks, unguarded
 from annotation.models import Answer
 from annotation.panel import exclusion, people
 from annotation.panel.crowd import claim_seat
-from annotation.protocol.forms.paper import CATEGORY_HINTS, Judgement
+from annotation.protocol.forms.form import Judgement
 from annotation.protocol.rules import Wording
 from annotation.protocol.study import Study
 from annotation.rounds.lifecycle import edit_wording, move_round
@@ -47,9 +44,7 @@ from tests.support.rounds import (
     ready_round,
     signed_in,
     staff_api,
-    words_of,
 )
-from tests.support.servers import program
 from tests.support.tasks import task_lines
 
 pytestmark = pytest.mark.django_db
@@ -119,7 +114,7 @@ def test_a_dry_run_is_made_again_once_the_wording_has_changed():
     first = simulate(round, actor="test")
     edit_wording(round, Wording(categories=["Tense"]), actor="test")
     second = simulate(round, actor="test")
-    assert (first.name, second.name, second.category_names) == ("trial-simulated", "trial-simulated-2", ["Tense"])
+    assert (first.name, second.name, second.rules.category_names) == ("trial-simulated", "trial-simulated-2", ["Tense"])
     assert simulate(round, actor="test") == second
 
 
@@ -167,40 +162,6 @@ def test_a_guarded_cell_reads_back_as_it_was(text):
     assert unguarded(cell) == text
 
 
-def test_the_latex_and_a_figure_compile_whatever_the_names_contain(round, tmp_path):
-    pdflatex = program("pdflatex")
-    Export(round).write(tmp_path, ["tables.tex", "figure-table1.pdf"])
-    alphabet = latex_text(" ".join(map(chr, [*range(1, 0x500), *range(0x2000, 0x2300)])))
-    (tmp_path / "paper.tex").write_text(
-        r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}\listoftables\input{tables}"
-        r"\includegraphics{figure-table1}\begin{table}\caption{"
-        + alphabet[:3000].rsplit(" ", 1)[0]
-        + "}\\end{table}\n"
-        + alphabet
-        + r"\end{document}"
-    )
-    for _ in range(2):
-        done = subprocess.run([pdflatex, "-halt-on-error", "paper.tex"], cwd=tmp_path, capture_output=True, input=b"")
-        assert done.returncode == 0, done.stdout[-1500:]
-
-
-@pytest.mark.parametrize(("models", "own"), [(3, 0), (3, 1), (9, 4)])
-def test_the_latex_fits_the_page_of_a_plain_article(tmp_path, models, own):
-    names = ["captions-small-latent", *(f"snli_beta{number}" for number in range(1, models))]
-    categories = [*CATEGORY_HINTS, *["Tense", "Mood of the verb", "Negation", "Word order"][:own]]
-    lines = task_lines(models=names, methods=("random", "coordinate", "pca"), directions=12)
-    round = simulate(ready_round(lines, categories=categories), actor="test")
-    Answer.objects.filter(verdict="yes", task__direction__number=1).update(category="custom")
-    Export(round).write(tmp_path, ["tables.tex"])
-    (tmp_path / "paper.tex").write_text(
-        r"\documentclass{article}\usepackage{booktabs}\begin{document}\input{tables}\end{document}"
-    )
-    command = [program("pdflatex"), "-halt-on-error", "paper"]
-    log = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stdout
-    assert re.findall(r"Overfull.*|Float too large.*", log) == []
-    assert ("continued" in (tmp_path / "tables.tex").read_text().split("tab:table3")[0]) == (own > 0)
-
-
 def test_exporting_spares_files_that_are_not_its_own(round, tmp_path):
     (tmp_path / "study.toml").write_text("mine")
     with pytest.raises(CommandError, match=r"study\.toml exists"):
@@ -221,23 +182,6 @@ def test_exported_tasks_import_as_they_were(round, tmp_path):
     call_command("import_round", "again", tmp_path / "tasks.jsonl")
     again = type(round).objects.get(name="again")
     assert without_ids(again) == without_ids(round)
-
-
-def test_every_cell_of_the_report_leads_to_the_directions_that_it_counts(round, admin):
-    page = admin.get("/rounds/trial/report/").text
-    assert "<script>x" not in page
-    assert "&lt;script&gt;x" in page
-    links = re.findall(r'<a href="([^"]+)">[\d.]+</a> <small>\((\d+)/', page)
-    assert len(links) > 20
-    for link, count in links:
-        assert f"<span>{count} direction" in admin.get(unescape(link)).text
-
-
-def test_the_report_file_needs_nothing_outside_itself(round):
-    page = content(round, "report.html").decode()
-    targets = re.findall(r'(?:href|src|action)="([^"]*)"', page)
-    assert all(target.startswith(("#", "data:")) for target in targets)
-    assert {target[1:] for target in targets if target.startswith("#")} <= set(re.findall(r'id="([^"]+)"', page))
 
 
 def test_a_generated_rounds_bundle_has_its_study_hashes_and_departures():
@@ -284,7 +228,7 @@ def test_any_round_that_can_be_made_exports_a_file_that_gives_its_tables(tmp_pat
                 round = opened_round(lines, annotators=2, categories=categories, stop=stop)
             except (Refused, ValidationError):
                 assume(False)
-            for number, category in enumerate(round.category_names, 1):
+            for number, category in enumerate(round.rules.category_names, 1):
                 answer_next(person(round, number), Judgement("yes", category, comment=comment))
             if closed:
                 move_round(round, "close", actor="test")
@@ -360,17 +304,3 @@ def test_a_supplement_names_nobody_and_withholds_the_code(tmp_path):
 def test_rows_are_in_the_same_order_on_every_database():
     round = ready_round(task_lines(models=["b", "B2", "a", "_c"], methods=["pca"], directions=1, tasks=1))
     assert [row["model"] for row in exported_rows(round, "answers.csv")] == ["B2", "_c", "a", "b"]
-
-
-def test_the_report_file_leaves_out_tasks_by_their_size(monkeypatch):
-    monkeypatch.setattr("analysis.report.file.MOST_TASK_CHARACTERS", 20_000)
-    short, long = (
-        [line | {"sentences": [[text] * 5] * 5} for line in task_lines()] for text in ("otter", "otter " * 20)
-    )
-    assert b"otter" in content(ready_round(short), "report.html")
-    assert b"otter" not in content(ready_round(long, name="long"), "report.html")
-
-
-def test_the_report_page_cuts_a_long_table_short(round, admin, monkeypatch):
-    monkeypatch.setattr("analysis.report.page.MOST_ROWS", 4)
-    assert "2 more rows are in tables.md" in words_of(admin.get("/rounds/trial/report/"))

@@ -5,7 +5,7 @@ from django.contrib.sessions.models import Session
 from django.core.management import CommandError, call_command
 from django.test import Client
 
-from annotation.accounts import add_user
+from annotation.accounts import add_user, disable_user, password_link
 from annotation.models import User
 from tests.support.rounds import signed_in, words_of
 
@@ -76,3 +76,32 @@ def test_changing_ones_password_needs_the_old_one_and_ends_other_sessions():
     assert here.post("/account/password/", {"old_password": "the old one", **NEW_PASSWORD}).status_code == 302
     assert (here.get("/").status_code, elsewhere.get("/").status_code) == (200, 302)
     assert User.objects.get().check_password("long and rare")
+
+
+def sign_in(password):
+    return Client().post("/sign-in/", {"username": "ada", "password": password}).status_code
+
+
+@pytest.fixture
+def used_link():
+    link = password_link(add_user("ada", "admin"))
+    browser = Client()
+    browser.post(browser.get(link, follow=True).redirect_chain[-1][0], NEW_PASSWORD)
+    return link
+
+
+def test_a_password_link_works_once(used_link):
+    assert sign_in("long and rare") == 302
+    assert "has been used" in Client().get(used_link, follow=True).text
+
+
+def test_eight_wrong_passwords_lock_a_name_until_it_gets_a_new_link(used_link):
+    assert [sign_in("guess") for _ in range(8)] == [200] * 7 + [429]
+    assert sign_in("long and rare") == 429
+    add_user("ada", None)
+    assert sign_in("long and rare") == 302
+
+
+def test_a_disabled_account_cannot_sign_in(used_link):
+    disable_user("ada")
+    assert sign_in("long and rare") == 200

@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 from annotation.answers.submitting import standing_of
 from annotation.links import personal_link
 from annotation.models import Answer
-from annotation.protocol.forms.paper import Judgement
+from annotation.protocol.forms.form import Judgement
 from tests.support.rounds import opened_round, person
 from tests.support.tasks import task_lines
 

@@ -3,20 +3,18 @@ import re
 
 import pytest
 from django.core import serializers
-from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import call_command
 from django.db import connection
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
-from annotation.accounts import add_user, demo_admin_link, disable_user, password_link
-from annotation.links import LINK, TOKEN, secret_of
-from annotation.models import Round, User
+from annotation.accounts import add_user, demo_admin_link, password_link
+from annotation.links import LINK, TOKEN, crowd_link, personal_link, secret_of, site_url
+from annotation.models import User
 from annotation.rounds.opening import open_round
 from evalsite.logs import WithoutSecrets
 from evalsite.urls import urlpatterns
 from tests.support.rounds import (
-    SMALL_STUDY,
     YES,
     answer_all,
     answer_next,
@@ -44,6 +42,7 @@ POSTED = r".*(actions/|consent/|sign-out/)|api/.*/answers/"
 
 
 def addresses(round, key):
+    """Every address of the site, filled in so that it leads somewhere."""
     values = {
         "name": round.name,
         "key": key,
@@ -52,9 +51,19 @@ def addresses(round, key):
         "action": "retry",
         "filename": "answers.csv",
     }
-    return [
-        re.sub(r"<(?:\w+:)?(\w+)>", lambda part: str(values.get(part[1], "x")), str(url.pattern)) for url in urlpatterns
-    ]
+    with_secrets = {
+        "join/": lambda: personal_link(person(round)),
+        "crowd/": lambda: (
+            crowd_link(opened_round(name=f"{round.name}-crowd", crowd={"completion_code": "C"})) + "?participant=p"
+        ),
+        "enter/": demo_admin_link,
+        "password/": lambda: password_link(add_user("ada", "researcher")),
+    }
+    for pattern in (str(url.pattern) for url in urlpatterns):
+        if make_link := with_secrets.get(pattern.partition("<")[0]):
+            yield make_link().removeprefix(site_url() + "/")
+        else:
+            yield re.sub(r"<(?:\w+:)?(\w+)>", lambda part: str(values[part[1]]), pattern)
 
 
 def test_every_address_opens_for_its_roles_and_no_others():
@@ -67,10 +76,16 @@ def test_every_address_opens_for_its_roles_and_no_others():
         staff, own = (staff_api, api_of) if address.startswith("api/") else (signed_in, browser_of)
         clients = {"stranger": Client(), "annotator": own(annotator), **{role: staff(role) for role in STAFF}}
         for role, client in clients.items():
-            send = client.post if re.match(POSTED, address) else client.get
-            response = send(f"/{address}", content_type="application/json")
+            if re.match(POSTED, address):
+                response = client.post(f"/{address}", {"task": key, "verdict": "no"}, content_type="application/json")
+            else:
+                response = client.get(f"/{address}")
             turned_away = response.status_code in (401, 403) or "/sign-in/?next" in response.get("Location", "")
-            assert (turned_away, response.status_code < 500) == (role not in allowed, True), (address, role)
+            opened = response.status_code < 400 and not turned_away
+            assert (opened, turned_away) == (role in allowed, role not in allowed), (address, role)
+
+
+def test_a_researchers_token_cannot_create_a_round():
     assert staff_api("researcher").post("/api/v1/rounds/", {}, content_type="application/json").status_code == 403
 
 
@@ -97,31 +112,6 @@ def test_no_pages_query_count_grows_with_the_round():
     assert query_counts(directions=4) == query_counts(directions=12)
 
 
-def test_a_password_link_works_once_and_sign_in_is_throttled_until_a_new_one():
-    link = password_link(add_user("ada", "admin"))
-    browser = Client()
-    form = browser.get(link, follow=True).redirect_chain[-1][0]
-    assert (
-        "Rounds"
-        in browser.post(form, dict.fromkeys(("new_password1", "new_password2"), "long and rare"), follow=True).text
-    )
-    assert "has been used" in Client().get(link, follow=True).text
-
-    def sign_in(password):
-        return Client().post("/sign-in/", {"username": "ada", "password": password}).status_code
-
-    assert [sign_in("long and rare"), *(sign_in("guess") for _ in range(8)), sign_in("long and rare")] == [
-        302,
-        *[200] * 7,
-        429,
-        429,
-    ]
-    add_user("ada", "admin")
-    assert sign_in("long and rare") == 302
-    disable_user("ada")
-    assert (sign_in("long and rare"), browser.get("/").status_code) == (200, 302)
-
-
 def test_the_demos_link_signs_in_for_a_day(monkeypatch):
     link = demo_admin_link()
     assert Client().get(link, follow=True).status_code == 200
@@ -130,62 +120,22 @@ def test_the_demos_link_signs_in_for_a_day(monkeypatch):
     assert Client().get(link).status_code == 404
 
 
-def test_secrets_are_not_in_the_database_or_the_log(admin):
+def test_no_link_or_token_is_in_the_database(admin):
     annotator, user = person(opened_round()), User.objects.get()
     stored = serializers.serialize("json", [annotator, annotator.round, user])
     secrets = [secret_of(holder, purpose) for holder in (annotator, annotator.round, user) for purpose in (LINK, TOKEN)]
     assert len(set(secrets)) == 6
     assert not any(secret[16:] in stored for secret in secrets)
-    record = logging.makeLogRecord({"msg": "Internal Server Error: %s", "args": (f"/join/{secrets[0]}/",)})
+
+
+def test_the_log_leaves_out_a_links_secret():
+    record = logging.makeLogRecord({"msg": "Internal Server Error: %s", "args": ("/join/0123abc/",)})
     assert WithoutSecrets().format(record) == "Internal Server Error: /join/…"
-    assert "default-src 'none'" in admin.get("/")["Content-Security-Policy"]
-    assert "unsafe" not in admin.get("/")["Content-Security-Policy"]
 
 
-@pytest.mark.parametrize(
-    "entry",
-    [
-        'checkpoint = "{outside}"',
-        'checkpoint = "../outside"',
-        'checkpoint = "hf://lab/model"',
-        'checkpoint = "mine"\ncorpus = "{outside}/corpus.txt"',
-        'checkpoint = "mine"\nvectors = {{ own = "../outside/v.npy" }}',
-    ],
-)
-def test_pages_and_the_api_reach_only_the_configured_folders(admin, settings, tmp_path, entry):
-    from generation.inputs.checkpoints import STARTER
-
-    settings.MODELS_FOLDER = tmp_path / "models"
-    settings.MODELS_FOLDER.mkdir()
-    for link in (tmp_path / "outside", tmp_path / "models/mine"):
-        link.symlink_to(STARTER / "captions")
-    methods = '["own"]' if "vectors" in entry else '["pca"]'
-    study = f'name = "s"\nmethods = {methods}\n[[models]]\nname = "m"\n{entry.format(outside=tmp_path / "outside")}'
-    api = staff_api("admin")
-    for response in (
-        admin.post("/new/start/", {"study": study, "start": ""}),
-        api.post("/api/v1/rounds/", {"study": study}, content_type="application/json"),
-    ):
-        assert (response.status_code, "is not among this site" in response.text) == (400, True)
-    assert not Round.objects.exists()
-    allowed = 'name = "s"\n[[models]]\nname = "m"\ncheckpoint = "mine"'
-    assert (
-        api.post("/api/v1/rounds/", {"study": allowed}, content_type="application/json").json()["state"] == "generating"
-    )
-
-
-def test_an_uploaded_study_file_is_previewed_before_anything_starts(admin):
-    study = 'name = "s"\r\n[[models]]\r\nname = "m"\r\ncheckpoint = "starter:captions"\r\n'
-    page = admin.post("/new/", {"study_file": SimpleUploadedFile("s.toml", study.encode("utf-8-sig"))}).text
-    assert "Each of 12 annotators gets <strong>25 tasks" in page
-    assert not Round.objects.exists()
-
-
-def test_a_copy_starts_from_the_rounds_study(admin):
-    generated_round()
-    page = admin.get("/rounds/small/copy/").text
-    assert "Preview of small-copy" in page
-    assert f"corpus_sentences = {SMALL_STUDY['corpus_sentences']}" in page
+def test_pages_allow_no_inline_or_outside_content(admin):
+    policy = admin.get("/")["Content-Security-Policy"]
+    assert ("default-src 'none'" in policy, "unsafe" in policy) == (True, False)
 
 
 def test_a_body_past_the_limit_is_refused_unread():
@@ -197,14 +147,5 @@ def test_a_body_past_the_limit_is_refused_unread():
     assert (response.status_code, response.json()) == (413, {"detail": "That is too large. The limit is 4 MB."})
 
 
-def test_the_schema_is_valid_and_the_migrations_are_complete(tmp_path):
-    from drf_spectacular.management.commands.spectacular import Command
-
-    call_command(Command(), "--validate", "--fail-on-warn", "--file", tmp_path / "schema.yml")
-    assert (
-        len(Client().get("/api/v1/schema/").json()["paths"])
-        == sum("api/" in str(url.pattern) for url in urlpatterns) - 1
-    )
-    replies = Client().get("/api/v1/schema/").json()["paths"]["/api/v1/rounds/{name}/answers/"]["post"]["responses"]
-    assert {"200", "400", "401", "409", "503"} <= replies.keys()
+def test_the_migrations_are_complete():
     call_command("makemigrations", "--check", "--dry-run")

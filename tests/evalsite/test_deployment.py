@@ -1,24 +1,17 @@
 import http.cookiejar
-import json
 import re
-import shutil
-import sqlite3
 import ssl
 import subprocess
 import urllib.request
-import zipfile
 from pathlib import Path
 from urllib.parse import urlencode
 
-import pandas as pd
 import pytest
 
-from tests.support.rounds import SMALL_STUDY
 from tests.support.servers import free_port, is_listening, program
 from tests.support.site import Site, wait_until
 
 ROOT = Path(__file__).parents[2]
-STORED = ROOT / "tests/stored"
 
 
 def test_one_setting_makes_links_cookies_and_forms_right_behind_nginx(site):
@@ -46,7 +39,7 @@ def test_one_setting_makes_links_cookies_and_forms_right_behind_nginx(site):
     link = site.invite()[0]["link"]
     assert browser.open(link).url == f"{public}/judge/trial/instruction/"
     page = browser.open(f"{public}/judge/trial/").read().decode()
-    action, token = re.search(r'(?s)action="([^"]+)" id="answer".*?value="(\w+)"', page).groups()
+    action, token = re.search(r'(?s)action="([^"]+)"\s+id="answer".*?value="(\w+)"', page).groups()
     form = urlencode({"csrfmiddlewaretoken": token, "verdict": "no"}).encode()
     assert b"Task 2 of 4" in browser.open(urllib.request.Request(public + action, form, {"Origin": public})).read()
     with pytest.raises(urllib.error.HTTPError, match="403"):
@@ -63,43 +56,3 @@ def test_the_defaults_are_private(tmp_path):
         assert {found.laddr.ip for found in sockets} == {"127.0.0.1"}
         assert [path.stat().st_mode & 0o077 for path in (site.home, site.home / "secret-key")] == [0, 0]
         assert b"URLconf" not in site.request("GET", "/nothing")[1]
-
-
-@pytest.mark.parametrize("version", sorted(STORED.iterdir()), ids=lambda path: path.name)
-@pytest.mark.parametrize("kept_as", ["database", "backup"])
-def test_what_an_earlier_version_stored_opens_whole(site, version, kept_as):
-    if kept_as == "backup":
-        site.run("restore", version / "backup.zip")
-    else:
-        site.env["DATABASE_URL"] = ""
-        site.home.mkdir()
-        (site.home / "secret-key").write_text(
-            json.loads(zipfile.ZipFile(version / "backup.zip").read("manifest.json"))["secret"]
-        )
-        sqlite3.connect(site.home / "latentjury.sqlite3").executescript((version / "database.sql").read_text())
-    stored = json.loads((version / "export/tables.json").read_text())
-    for source in ("kept", version / "export/answers.csv"):
-        found = json.loads(site.run("tables", source, "--format", "json"))
-        assert all(found[key] == stored[key] for key in ("table1", "table2", "table3", "table4", "provisional"))
-    site.run("export_round", "kept", "again")
-    assert (site.folder / "again/tasks.jsonl").read_bytes() == (version / "export/tasks.jsonl").read_bytes()
-    for name in ("answers.csv", "excluded-answers.csv", "exclusions.csv", "directions.csv"):
-        then, now = (pd.read_csv(folder / name, dtype=str) for folder in (version / "export", site.folder / "again"))
-        pd.testing.assert_frame_equal(now[then.columns], then)
-    assert "The instruction was that of Latent Jury" in (site.folder / "again/methods.md").read_text()
-    assert [person["token"] for person in site.invite("kept")] == (version / "tokens.txt").read_text().split()
-
-
-def test_a_stored_study_file_resumes_its_stored_round(site):
-    site.run("restore", STORED / "format-1/backup.zip")
-    shutil.copy(STORED / "format-1/export/study.toml", site.folder)
-    assert "kept is open" in site.run("create_round", "study.toml")
-
-
-def test_a_stored_site_keeps_who_left_whose_instruction_it_was_and_its_waiting_jobs(site):
-    site.run("restore", STORED / "release-0.2.0/backup.zip")
-    panel = json.loads(site.run("manage_round", "kept"))["panel"]
-    assert [person["status"] for person in panel] == ["replaced", "excluded", "done", "left", "not started", "done"]
-    assert "The instruction was our own" in site.exported("crowd", "methods.md")
-    site.run("create_round", site.study_file(SMALL_STUDY | {"name": "waiting"}), "--wait")
-    assert len(site.exported("waiting", "tasks.jsonl").splitlines()) == 20

@@ -109,8 +109,8 @@ def test_a_category_with_a_colon_outlives_the_edit_of_another(admin, line):
     ready_round(categories=[{"name": "Style: formal", "hint": "polite"}, "Tense"])
     assert "&quot;Style: formal&quot;: polite" in admin.get("/rounds/trial/instruction/").text
     admin.post("/rounds/trial/instruction/", {"categories": f'{line}\r\nMood: such as: joy\r\n"A: b"'})
-    found = [tuple(category.values()) for category in Round.objects.get().categories]
-    assert sorted(map(sorted, found)) == [["", "A: b"], ["Mood", "such as: joy"], ["Style: formal", "polite"]]
+    found = [(category.name, category.hint) for category in Round.objects.get().rules.categories]
+    assert found == [("Style: formal", "polite"), ("Mood", "such as: joy"), ("A: b", "")]
 
 
 def test_open_on_a_paused_round_says_that_it_is_paused(admin):

@@ -15,7 +15,7 @@ from annotation.accounts import add_user
 from annotation.answers.submitting import standing_of, submit_answer
 from annotation.links import LINK, TOKEN, secret_of
 from annotation.models import Annotator, Answer, Assignment
-from annotation.protocol.forms.paper import Judgement
+from annotation.protocol.forms.form import Judgement
 from annotation.protocol.rules import Rules
 from annotation.protocol.study import Study
 from annotation.rounds.lifecycle import find_round
@@ -101,7 +101,7 @@ def api_of(annotator):
 def assert_dealing_rules_hold(round):
     """For a panel large enough that nobody need see a direction twice."""
     real = Assignment.objects.filter(task__round=round).exclude(task__direction=None)
-    assert set(Counter(real.values_list("task", flat=True)).values()) == {round.study["answers_per_task"]}
+    assert set(Counter(real.values_list("task", flat=True)).values()) == {round.rules.answers_per_task}
     counted = Answer.objects.filter(assignment__in=real, excluded=False)
     assert sorted(counted.values_list("assignment", flat=True)) == sorted(
         real.filter(status="answered").values_list("pk", flat=True)

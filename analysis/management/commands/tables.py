@@ -37,5 +37,11 @@ class Command(base.Command):
                 hint = f" For the folder, give {source}/answers.csv." if path.is_dir() else ""
                 raise Refused(f"There is no file named {source!r}. {error}{hint}") from error
             results = results_of(round, table2_models)
-        writers = (plain.as_text, plain.as_json, plain.as_csv, plain.as_markdown, latex.as_latex)
-        self.stdout.write(writers[FORMATS.index(format)](results), ending="")
+        writers = {
+            "text": plain.as_text,
+            "json": plain.as_json,
+            "csv": plain.as_csv,
+            "markdown": plain.as_markdown,
+            "latex": latex.as_latex,
+        }
+        self.stdout.write(writers[format](results), ending="")

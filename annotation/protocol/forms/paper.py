@@ -1,14 +1,11 @@
-"""The form: its choices, and what makes an answer valid."""
+"""The paper's form: four verdicts, a category, and a reason for Partially."""
 
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass, fields
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
 
-from annotation.errors import Invalid
-
-LEVELS = (-2, -1, 0, 1, 2)
-SENTENCES_PER_TASK = 5
-# A task's text: a list of five versions for each of its sentences.
-Grid = list[list[str]]
+from annotation.protocol.forms.form import MOST_COMMENT_CHARACTERS, Condition, Judgement, Option, Question, read_replies
 
 VERDICTS = {"yes": "Yes", "partial": "Partially", "no": "No", "not_coherent": "Incorrect text"}
 INTERPRETABLE = ("yes", "partial")
@@ -35,35 +32,13 @@ REASONS = {
     "content_changes": "Content changes too much",
     "other": "Another reason",
 }
-METHODS = {
-    "random": "Random",
-    "coordinate": "Coordinate",
-    "coordinate_low": "Coordinate (low variance)",
-    "coordinate_random": "Coordinate (random)",
-    "ica": "ICA",
-    "pca": "PCA",
-}
 # Which verdicts make a direction interpretable in Table 1, and which directions Tables 2 and 4 count.
 READINGS = {
     "paper": "Yes or Partially, as in the paper",
     "yes_only": "Yes alone",
     "interpretable_only": "Yes or Partially, with categories of interpretable directions alone",
 }
-MOST_GROUPS = 50  # models, and likewise methods
-MOST_COMMENT_CHARACTERS = 2000
 MOST_CUSTOM_CHARACTERS = 200
-
-
-@dataclass(frozen=True)
-class Judgement:
-    verdict: str
-    category: str = ""
-    custom_category: str = ""
-    reason: str = ""
-    comment: str = ""
-
-
-JUDGEMENT_FIELDS = tuple(field.name for field in fields(Judgement))
 
 
 def category_label(name: str) -> str:
@@ -71,48 +46,50 @@ def category_label(name: str) -> str:
     return CATEGORIES.get(name, name)
 
 
-def method_label(name: str) -> str:
-    return METHODS.get(name, name)
+@dataclass(frozen=True)
+class PaperForm:
+    categories: tuple[tuple[str, str], ...]  # each one's name and hint
+
+    template = "annotation/judge/questions.html"
+    instruction = Path(__file__).with_name("instruction.md")
+    practice = Path(__file__).with_name("practice.toml")
+
+    @cached_property
+    def questions(self) -> list[Question]:
+        categories = []
+        for (name, hint), key in zip([*self.categories, (CUSTOM, "")], "qwertyuio", strict=False):
+            categories.append(Option(name, category_label(name), key, hint))
+        is_custom = Condition("category", (CUSTOM,))
+        return [
+            Question("verdict", "Can you say what changes?", _options(VERDICTS, "1234")),
+            Question("category", "What kind of thing?", tuple(categories), Condition("verdict", INTERPRETABLE)),
+            Question(
+                "custom_category",
+                "What changes, in your own words",
+                asked_if=is_custom,
+                most_characters=MOST_CUSTOM_CHARACTERS,
+                needed_if=is_custom,
+                if_missing="Name what changes, in your own words.",
+            ),
+            Question("reason", "Why only partially?", _options(REASONS, "asdf"), Condition("verdict", ("partial",))),
+            Question(
+                "comment",
+                "Comment",
+                most_characters=MOST_COMMENT_CHARACTERS,
+                has_lines=True,
+                key="c",
+                needed_if=Condition("reason", ("other",)),
+                if_missing="Give your reason in the comment.",
+            ),
+        ]
+
+    @property
+    def when_nothing_changes(self) -> list[str]:
+        return ["no", "not_coherent"]
+
+    def read(self, sent: Mapping[str, object]) -> Judgement:
+        return Judgement(**read_replies(self.questions, sent))
 
 
-def method_order(name: str) -> tuple[int, str]:
-    """The paper's order, then any other methods by name."""
-    return (list(METHODS).index(name) if name in METHODS else len(METHODS)), name
-
-
-def read_judgement(sent: Mapping[str, object], categories: Collection[str]) -> Judgement:
-    """Check what an annotator sent. Follow-ups that the verdict hides are dropped unread."""
-    faults: dict[str, str] = {}
-
-    def text(field: str, limit: int) -> str:
-        value = sent.get(field)
-        if value is None:
-            return ""
-        if not isinstance(value, str) or "\0" in value or value.encode(errors="ignore").decode() != value:
-            faults[field] = f"The {field.replace('_', ' ')} must be text."
-            return ""
-        value = value.replace("\r\n", "\n").strip()
-        if len(value) > limit:
-            faults[field] = f"The {field.replace('_', ' ')} has {len(value):,} characters; the limit is {limit:,}."
-        return value
-
-    def choice(field: str, allowed: Collection[str]) -> str:
-        value = sent.get(field)
-        if isinstance(value, str) and value in allowed:
-            return value
-        unknown = f"The {field} {value!r:.60} is not one of: {', '.join(allowed)}."
-        faults[field] = f"Choose a {field}." if value in (None, "") else unknown
-        return ""
-
-    verdict = choice("verdict", VERDICTS)
-    category = choice("category", [*categories, CUSTOM]) if verdict in INTERPRETABLE else ""
-    custom_category = text("custom_category", MOST_CUSTOM_CHARACTERS) if category == CUSTOM else ""
-    reason = choice("reason", REASONS) if verdict == "partial" else ""
-    comment = text("comment", MOST_COMMENT_CHARACTERS)
-    if category == CUSTOM and not custom_category:
-        faults.setdefault("custom_category", "Name what changes, in your own words.")
-    if reason == "other" and not comment:
-        faults.setdefault("comment", "Give your reason in the comment.")
-    if faults:
-        raise Invalid(faults)
-    return Judgement(verdict, category, custom_category, reason, comment)
+def _options(labels: Mapping[str, str], keys: str) -> tuple[Option, ...]:
+    return tuple(Option(value, label, key) for (value, label), key in zip(labels.items(), keys, strict=True))

@@ -6,7 +6,6 @@ const SEND_TIMEOUT_MS = 20000;
 const DOUBLE_CLICK_MS = 600;
 const SCROLL_PIXELS = 40;
 const COMPOSING_KEY_CODE = 229;
-const DRAFT_FIELDS = ["verdict", "category", "custom_category", "reason", "comment"];
 
 let taskShownAt = -Infinity;
 // Arrows change the choice of a focused radio button. Someone who chose it by its key or by a click means to scroll.
@@ -41,7 +40,8 @@ function noteEdit(form) {
     unsaved.hidden = false;
     return;
   }
-  const values = DRAFT_FIELDS.map((name) => form.elements[name].value);
+  const values = {};
+  for (const field of form.querySelectorAll(".questions [name]")) values[field.name] = form.elements[field.name].value;
   withStorage((storage) => storage.setItem(draftName(form), JSON.stringify(values)));
 }
 
@@ -49,7 +49,9 @@ function restoreDraft() {
   const form = answerForm();
   if (!form || document.getElementById("saved")) return;
   const values = withStorage((storage) => JSON.parse(storage.getItem(draftName(form))));
-  values?.forEach((value, place) => (form.elements[DRAFT_FIELDS[place]].value = value));
+  for (const [name, value] of Object.entries(values ?? {})) {
+    if (form.elements[name]) form.elements[name].value = value;
+  }
 }
 
 // Who is answering. All tabs share one cookie, so each tab remembers whose it was.
@@ -140,7 +142,7 @@ document.addEventListener("submit", (event) => {
   const form = event.target;
   if (form !== answerForm()) return;
   event.preventDefault();
-  const isSecondPress = taskIsBrandNew() && !form.elements.verdict.value;
+  const isSecondPress = taskIsBrandNew() && !form.querySelector(":checked");
   if (form.querySelector("button") && !isSending(form) && !isSecondPress) send(form);
 });
 
@@ -170,14 +172,16 @@ function pressEnter(event, form) {
   const withControl = event.ctrlKey || event.metaKey;
   if (event.target.matches("textarea") && !withControl) return;
   event.preventDefault();
-  // Enter after an own category moves on to the reason, if one is still to be chosen.
-  const needsReason = form.elements.verdict.value === "partial" && !form.elements.reason.value;
-  if (event.target.matches(".own") && needsReason) form.elements.reason[0].focus();
+  // Enter after a line of text moves on to a choice that is still to be made.
+  const unchosen = [...form.querySelectorAll("[type=radio]")].find(
+    (radio) => radio.offsetParent && !form.elements[radio.name].value,
+  );
+  if (event.target.matches(".own") && unchosen) unchosen.focus();
   else if (!event.repeat) form.querySelector("button")?.click();
 }
 
 function pressKey(event, form) {
-  // On a layout without Latin letters or plain digits, the key's place stands in for it.
+  // On a layout without Latin letters or plain digits, the key's position stands in for it.
   const key = /^([a-z0-9]|Enter)$/i.test(event.key) ? event.key : event.code.replace(/^(Key|Digit)/, "");
   const target = [...page.querySelectorAll("[data-key]")].find((element) => element.dataset.key === key.toLowerCase());
   if (!target?.offsetParent || target.matches(":disabled")) return;
@@ -185,8 +189,7 @@ function pressKey(event, form) {
   target.click();
   target.focus();
   arrowsScroll = true;
-  if (target.name === "category" && target.value === "custom") form.elements.custom_category.focus();
-  if (target.name === "reason" && target.value === "other") form.elements.comment.focus();
+  if (target.dataset.needs) form.elements[target.dataset.needs].focus();
 }
 
 document.addEventListener("pointerdown", () => (arrowsScroll = true));

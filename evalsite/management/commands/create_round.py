@@ -24,6 +24,4 @@ class Command(base.Command):
         if round.state == round.State.GENERATING:
             self.stdout.write(f"{round.name} is queued. It needs a worker: run serve or worker, or add --wait.")
         else:
-            self.stdout.write(
-                f"{round.name} is {round.state}, with {round.tasks.exclude(direction=None).count():,} tasks."
-            )
+            self.stdout.write(f"{round.name} is {round.state}, with {round.tasks.real().count():,} tasks.")

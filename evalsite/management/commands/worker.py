@@ -19,12 +19,12 @@ class Command(base.Command):
             stop_with_parent()
 
         from evalsite.running.celery import app
-        from generation.jobs.worker import shift
-        from generation.latent.vae import choose_device
+        from generation.jobs.worker import state
+        from generation.method.devices import choose_device
 
-        shift.device = str(choose_device(device))
+        state.device = str(choose_device(device))
         if not supervised:
-            self.stderr.write(f"Working on {shift.device}. Ctrl-C stops.", style_func=str)
+            self.stderr.write(f"Working on {state.device}. Ctrl-C stops.", style_func=str)
         # As root, Celery advises an option that this command lacks, against pickles that it never accepts.
         warnings.filterwarnings("ignore", "You're running the worker with superuser")
         # One process: CUDA cannot be forked, and liveness, cancelling and recovery all go through the database.

@@ -39,7 +39,7 @@ class Examples:
         order = shuffler.sample(range(len(self.inputs)), len(self.inputs))
         lengths = [(len(self.inputs[row]), len(self.targets[row]) - 1) for row in order]
         # Half-size batches put two lengths in a step, which steadies the learning of where sentences end.
-        batches = [[order[place] for place in places] for places in batches_of_equal_length(lengths, -(-tokens // 2))]
+        batches = [[order[index] for index in indices] for indices in batches_of_equal_length(lengths, -(-tokens // 2))]
         shuffler.shuffle(batches)
         steps: list[list[list[int]]] = []
         filled = tokens

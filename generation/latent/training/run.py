@@ -22,7 +22,9 @@ from generation.latent.text import Tokenizers
 from generation.latent.training.muon import Muon
 from generation.latent.training.objective import Examples, loss_terms
 from generation.latent.training.starting import starting_point
-from generation.latent.vae import Vae, choose_device, count_reconstructed
+from generation.latent.vae import Vae
+from generation.method.autoencoder import count_reconstructed
+from generation.method.devices import choose_device
 from generation.method.matmul import default_precision
 
 STATE = "training-state.pt"

@@ -21,5 +21,7 @@ class Command(base.Command):
 
         from generation.jobs.steps import explore_direction  # imports torch
 
-        for stop, version in zip(explorer.STOPS, explore_direction(found, sentence, None), strict=True):
+        for stop, version in zip(
+            explorer.stops(found.round.rules.shape), explore_direction(found, sentence, None), strict=True
+        ):
             self.stdout.write(f"{stop:+.1f}  {version}")

@@ -7,7 +7,7 @@ import pytest
 from analysis.rows import results_of
 from annotation.models import Round
 from annotation.panel import exclusion, seats
-from annotation.protocol.forms.paper import Judgement
+from annotation.protocol.forms.form import Judgement
 from annotation.protocol.rules import Wording
 from annotation.rounds.lifecycle import edit_wording, move_round
 from tests.support.rounds import (

@@ -5,7 +5,7 @@ from annotation.lib.redaction import Redactor
 from annotation.panel import people, seats
 from annotation.panel.progress import panel_progress
 from annotation.panel.roster import read_roster
-from annotation.protocol.forms.paper import Judgement
+from annotation.protocol.forms.form import Judgement
 from annotation.rounds.lifecycle import move_round
 from tests.support.rounds import answer_next, exported, opened_round, person
 

@@ -4,10 +4,15 @@ from functools import cache
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from annotation.protocol.alignment import align, versions_html
-from annotation.templatetags.jury import markdown
+from annotation.protocol.alignment import align
+from annotation.protocol.rules import Rules
+from annotation.templatetags.jury import grid, markdown
 
 sentence = st.lists(st.sampled_from(["a", "b", "c", "dog"]), max_size=8).map(" ".join)
+
+
+def versions_html(versions, **rules):
+    return grid([versions], Rules(name="s", **rules))
 
 
 @cache
@@ -20,7 +25,7 @@ def common_length(a, b):
 @settings(max_examples=300)
 @given(st.lists(sentence, min_size=5, max_size=5))
 def test_every_word_is_shown_and_as_many_as_possible_line_up(versions):
-    rows = align(versions)
+    rows = align(versions, versions[2])
     for version, row in zip(versions, rows, strict=True):
         assert "".join(text for text, _ in row).split() == version.split()
         kept = [(cell, above) for cell, above in zip(row, rows[2], strict=True) if cell[0] and not cell[1]]
@@ -48,6 +53,9 @@ def test_versions_too_different_for_columns_still_line_up_at_their_start():
 def test_markup_never_runs():
     hostile = "<img src=x onerror=alert(1)>"
     assert "<img" not in versions_html([hostile, "b", hostile, hostile + " c", ""])
-    html = markdown(f"{hostile} [a](javascript:alert(1)) ![b](http://example.org/b.png)\n\n```versions\n{hostile}\n```")
+    html = markdown(
+        f"{hostile} [a](javascript:alert(1)) ![b](http://example.org/b.png)\n\n```versions\n{hostile}\n```",
+        Rules(name="s"),
+    )
     assert "<img" not in html
     assert 'href="javascript' not in html

@@ -20,7 +20,7 @@ HOME = "/judge/trial/"
 
 
 def action_of(response):
-    return re.search(r'action="([^"]+)" id="answer"', response.text)[1]
+    return re.search(r'action="([^"]+)"\s+id="answer"', response.text)[1]
 
 
 def test_a_link_survives_a_mail_scanner_and_resumes_on_another_device():
@@ -38,7 +38,7 @@ def test_an_invalid_answer_comes_back_with_what_was_chosen():
     response = browser.post(action_of(browser.get(HOME)), {"verdict": "partial", "comment": "<b>mine</b>"})
     assert (response.status_code, Answer.objects.count()) == (400, 0)
     assert "Choose a category. Choose a reason." in response.text
-    assert re.search(r'value="partial"[^>]* checked', response.text)
+    assert re.search(r'value="partial"\s+checked', response.text)
     assert "&lt;b&gt;mine&lt;/b&gt;</textarea>" in response.text
 
 
@@ -62,7 +62,7 @@ def test_a_tab_left_open_never_answers_for_the_next_person_at_the_computer():
 
 def test_a_rounds_own_categories_are_shown_as_they_were_named():
     page = browser_of(person(opened_round(categories=["other", "partial"]))).get(HOME).text
-    assert re.findall(r'name="category".*?auto">(.*?)<', page) == ["other", "partial", "Something else"]
+    assert re.findall(r'(?s)name="category".*?auto">(.*?)<', page) == ["other", "partial", "Something else"]
 
 
 def test_back_walks_through_the_earlier_answers():
@@ -72,7 +72,7 @@ def test_back_walks_through_the_earlier_answers():
     assert browser.get(f"{HOME}back/").url == f"{HOME}tasks/{second}/"
     page = browser.get(f"{HOME}back/?before={second}", follow=True)
     assert action_of(page) == f"{HOME}tasks/{first}/"
-    assert re.findall(r'value="(\w+)"[^>]* checked', page.text) == ["yes", "insert_word"]
+    assert re.findall(r'value="(\w+)"\s+checked', page.text) == ["yes", "insert_word"]
 
 
 def test_without_a_script_an_answer_outlives_an_expired_session_and_a_failed_database(monkeypatch):
@@ -83,7 +83,7 @@ def test_without_a_script_an_answer_outlives_an_expired_session_and_a_failed_dat
     def disk_full(*_):
         raise OperationalError("database or disk is full")
 
-    monkeypatch.setattr("annotation.answers.queue.fill_place", disk_full)
+    monkeypatch.setattr("annotation.answers.queue.store_answer", disk_full)
     for client, status in ((Client(), 403), (Client(enforce_csrf_checks=True), 403), (browser, 503)):
         response = client.post(action, {"verdict": "no", "comment": "kept"})
         assert response.status_code == status

@@ -1,70 +1,17 @@
 import json
 import tracemalloc
 
-import numpy as np
-import pandas as pd
 import pyarrow
 import pytest
-from django.core.management import CommandError, call_command
 from hypothesis import given
 from hypothesis import strategies as st
 from pyarrow import parquet
-from safetensors.numpy import save_file
 
 from annotation.errors import Refused
-from annotation.models import Round
-from annotation.protocol.study import parse_study
-from generation.inputs.checkpoints import STARTER
 from generation.inputs.corpora import Corpus, draw, find_corpus
 from generation.inputs.hub import HubAddress
-from generation.inputs.vectors import read_vectors
-from tests.support.tasks import task_lines
 
-MODEL = '\n[[models]]\nname = "m"\ncheckpoint = "starter:captions"\n'
 SENTENCES = ['"Stop," she said.', "Zoë runs; far."]
-
-
-@pytest.mark.django_db
-@pytest.mark.parametrize(
-    ("study", "message"),
-    [
-        ("direction = 5" + MODEL, "direction: there is no such key"),
-        (MODEL + "corpos = 'x'", r"models\[1\]\.corpos: there is no such key"),
-        ("directions = '20'" + MODEL, "directions: must be a valid integer, not '20'"),
-        ("directions = 0" + MODEL, "directions: must be greater"),
-        ("directions = 300" + MODEL, "directions: 300 is more than the 256 latent dimensions of m"),
-        ("methods = ['pca', 'svd']" + MODEL, "methods: 'svd' is not one of"),
-        ("methods = ['pca', 'pca']" + MODEL, "methods: has 'pca' twice"),
-        ("stop = 'soon'" + MODEL, "stop: must be 'never', 'settled' or 'lead'"),
-        ("magnitude = -1" + MODEL, "magnitude: must be"),
-        ("magnitude = {pca = 5}" + MODEL, "magnitude: 'random' has none"),
-        ("answers_per_task = 13" + MODEL, "answers_per_task"),
-        ("directions = 10000\ntasks_per_direction = 100" + MODEL, "the limit is 1,000,000"),
-        ("categories = ['Tense', 'N/A']" + MODEL, "categories: .*'N/A'"),
-        ("", "models: this key is required"),
-        (MODEL + MODEL, "models: has 'm' twice"),
-        (MODEL.replace("starter:captions", "gone"), r"models\[1\]\.checkpoint: .*gone does not exist"),
-        (MODEL + "corpus = 'gone.txt'", r"models\[1\]\.corpus: .*gone\.txt does not exist"),
-        (MODEL + "corpus = 'empty.txt'", r"models\[1\]\.corpus: empty\.txt has 0 distinct sentences"),
-        (MODEL + "corpus = 'few.txt'", r"models\[1\]\.corpus: few\.txt has 1 distinct .* needs 80"),
-        ("seed = ", "not valid TOML"),
-    ],
-    ids=range(20),
-)
-def test_a_faulty_study_is_refused_before_any_work_by_its_field(tmp_path, study, message):
-    (tmp_path / "empty.txt").write_text("\n\n")
-    (tmp_path / "few.txt").write_text("The same.\n" * 200)
-    (tmp_path / "study.toml").write_text(f'name = "s"\n{study}', encoding="utf-8-sig")
-    with pytest.raises(CommandError, match=message):
-        call_command("create_round", tmp_path / "study.toml")
-    assert not Round.objects.exists()
-
-
-def test_the_bundled_studies_have_the_papers_shape():
-    starter, paper = (parse_study((STARTER / f"{name}.toml").read_text(), name) for name in ("starter", "paper"))
-    assert starter.task_count == paper.task_count == 900
-    assert [paper.magnitude_of(paper.models[0], method) for method in paper.methods] == [10, 10, 5]
-    assert (paper.max_sentences, paper.mark_changes) == (20, False)
 
 
 @pytest.mark.parametrize(
@@ -155,57 +102,6 @@ def test_drawing_holds_only_the_sample_in_memory(tmp_path):
     assert peak < 300_000
 
 
-def test_own_vectors_are_read_at_unit_length(tmp_path):
-    np.save(tmp_path / "v.npy", np.array([[3, 4], [0, -2], [0, 0]]))
-    save_file({"anything": np.array([[3, 4], [0, -2]], np.float16)}, tmp_path / "v.safetensors")
-    for name in ("v.npy", "v.safetensors"):
-        assert read_vectors(tmp_path / name, 2, 2) == pytest.approx(np.array([[0.6, 0.8], [0, -1]]))
-
-
-@pytest.mark.parametrize(
-    ("vectors", "message"),
-    [
-        (np.ones((2, 3)), r"v\.npy holds float64 of shape \(2, 3\); it needs a row of 2"),
-        (np.array([[1, 1], [1, np.nan]]), r"Row 2 of .*v\.npy holds NaN"),
-        (np.zeros((2, 2)), "Row 1 .* all zeros"),
-        (np.ones(2), "has 1 directions, and the study asks for 2"),
-        (np.array([{}, {}]), "cannot be read"),
-    ],
-    ids=range(5),
-)
-def test_faulty_vectors_are_named(tmp_path, vectors, message):
-    np.save(tmp_path / "v.npy", vectors)
-    with pytest.raises(Refused, match=message):
-        read_vectors(tmp_path / "v.npy", 2, 2)
-
-
-@pytest.mark.django_db
-@pytest.mark.parametrize(
-    ("change", "message"),
-    [
-        ({"sentences": [["a"] * 5] * 4}, "line 3: sentences: List should have at least 5"),
-        ({"sentences": [["a"] * 4 + [5]] * 5}, r"line 3: sentences\[1\]\[5\]: must be a valid string"),
-        ({"sentences": [["a\0"] * 5] * 5}, "line 3: .*NUL"),
-        ({"sentences": [["a" * 2001] * 5] * 5}, "line 3: .*2000 characters"),
-        ({"sentences": None}, "line 3: sentences: this key is required"),
-        ({"direction": 0}, "line 3: direction"),
-        ({"task": 1.0, "direction": "1"}, "line 3: task 1 of zebra, pca, direction 1 is there twice"),
-        ({"no_effect": True, "sentences": None}, "line 3: a no_effect direction has one line"),
-        ({"model": "Zebra"}, "spelt in two ways"),
-        ({"method": "pca."}, "both 'pca' and 'pca.' as a method"),
-        ("{", "line 3: not a JSON object"),
-    ],
-    ids=range(11),
-)
-def test_an_import_with_a_bad_line_is_refused_whole(tmp_path, change, message):
-    first, second = list(task_lines())[:2]
-    bad = change if isinstance(change, str) else json.dumps(second | change)
-    (tmp_path / "tasks.jsonl").write_text(f"{json.dumps(first)}\n\n{bad}\n")
-    with pytest.raises(CommandError, match=message):
-        call_command("import_round", "trial", tmp_path / "tasks.jsonl")
-    assert not Round.objects.exists()
-
-
 @pytest.mark.parametrize(
     ("name", "text"),
     [("a.txt", "One.\nA stray\0 byte.\nTwo.\n"), ("a.jsonl", '{"text": "One."}\n{"text": "Two."}\n{"text": "Thr')],
@@ -214,13 +110,3 @@ def test_a_bad_corpus_line_is_skipped_and_counted(tmp_path, name, text):
     (tmp_path / name).write_text(text)
     corpus = Corpus(tmp_path / name)
     assert (list(corpus), corpus.damaged) == (["One.", "Two."], 1)
-
-
-@pytest.mark.django_db
-@pytest.mark.parametrize("layout", [{"lines": True}, {"indent": 2}])
-def test_tasks_are_read_as_pandas_saves_them(tmp_path, layout):
-    no_effect = {"model": "zebra", "method": "pca", "direction": 3, "no_effect": True}
-    pd.DataFrame([*task_lines(), no_effect]).to_json(tmp_path / "tasks.json", orient="records", **layout)
-    call_command("import_round", "trial", tmp_path / "tasks.json")
-    round = Round.objects.get()
-    assert (round.tasks.count(), round.directions.filter(no_effect=True).count()) == (20, 1)

@@ -10,7 +10,8 @@ import torch
 from annotation.errors import Refused
 from generation.inputs.checkpoints import STARTER, find_checkpoint, starter_models
 from generation.latent import explore, load
-from generation.latent.vae import choose_device, count_reconstructed
+from generation.method.autoencoder import count_reconstructed
+from generation.method.devices import choose_device
 from generation.method.matmul import FrozenLinear
 
 SENTENCES = ["A man runs.", "Two dogs are playing in the snow.", "A woman in a red coat is sitting on a bench."]

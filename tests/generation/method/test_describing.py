@@ -2,6 +2,7 @@ import random
 
 import pytest
 
+from annotation.protocol.shape import PAPER_SHAPE
 from generation.method.describing import degenerate_share, describe
 
 WORDS = [f"w{number}" for number in range(60)]
@@ -44,5 +45,8 @@ def test_one_sentence_repeated_across_tasks_is_one_piece_of_evidence():
 
 def test_degenerate_versions_are_counted():
     assert (
-        degenerate_share([["", "a b a b a b", "the the the", "a dog dog dog ran off now", "a dog and a cat"]]) == 0.75
+        degenerate_share(
+            [["", "a b a b a b", "the the the", "a dog dog dog ran off now", "a dog and a cat"]], PAPER_SHAPE
+        )
+        == 0.75
     )

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from annotation.protocol.forms.paper import METHODS
+from annotation.protocol.methods import METHODS
 from generation.method.directions import Cloud, find_directions
 
 

@@ -1,8 +1,10 @@
 import pytest
 
 from annotation.errors import Invalid
-from annotation.protocol.forms.paper import CATEGORY_HINTS, Judgement, read_judgement
+from annotation.protocol.forms.form import Judgement
+from annotation.protocol.rules import Rules
 
+FORM = Rules(name="s").form
 EVERYTHING = {"category": "custom", "custom_category": " tense ", "reason": "other", "comment": "hm\r\nwell"}
 
 
@@ -16,7 +18,7 @@ EVERYTHING = {"category": "custom", "custom_category": " tense ", "reason": "oth
     ],
 )
 def test_follow_ups_that_the_verdict_hides_are_dropped(verdict, kept):
-    assert read_judgement({"verdict": verdict, **EVERYTHING}, CATEGORY_HINTS) == Judgement(verdict, *kept, "hm\nwell")
+    assert FORM.read({"verdict": verdict, **EVERYTHING}) == Judgement(verdict, *kept, "hm\nwell")
 
 
 @pytest.mark.parametrize(
@@ -38,5 +40,5 @@ def test_follow_ups_that_the_verdict_hides_are_dropped(verdict, kept):
 )
 def test_an_invalid_answer_names_its_field(sent, field):
     with pytest.raises(Invalid) as caught:
-        read_judgement(sent, CATEGORY_HINTS)
+        FORM.read(sent)
     assert list(caught.value.faults) == [field]

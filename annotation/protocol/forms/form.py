@@ -1,0 +1,125 @@
+"""What every form is made of, and what makes an answer to it valid."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Protocol
+
+from annotation.errors import Invalid
+
+MOST_COMMENT_CHARACTERS = 2000
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """What an answer says."""
+
+    verdict: str
+    category: str = ""
+    custom_category: str = ""
+    reason: str = ""
+    comment: str = ""
+
+
+JUDGEMENT_FIELDS = tuple(field.name for field in fields(Judgement))
+
+
+@dataclass(frozen=True)
+class Option:
+    value: str
+    label: str
+    key: str
+    hint: str = ""
+
+
+@dataclass(frozen=True)
+class Condition:
+    """That an earlier question got one of these replies."""
+
+    field: str
+    values: tuple[str, ...]
+
+    def holds(self, replies: Mapping[str, str]) -> bool:
+        return replies.get(self.field) in self.values
+
+
+@dataclass(frozen=True)
+class Question:
+    """A choice among its options or, without any, a text. The page, its script and the API all follow this."""
+
+    field: str
+    prompt: str
+    options: tuple[Option, ...] = ()
+    asked_if: Condition | None = None
+    # For a text:
+    most_characters: int = 0
+    has_lines: bool = False
+    key: str = ""
+    needed_if: Condition | None = None
+    if_missing: str = ""
+
+
+class Form(Protocol):
+    """One is made for each round."""
+
+    def __hash__(self) -> int: ...
+
+    @property
+    def template(self) -> str:
+        """Draws its questions."""
+
+    @property
+    def instruction(self) -> Path: ...
+
+    @property
+    def practice(self) -> Path: ...
+
+    @property
+    def questions(self) -> Sequence[Question]: ...
+
+    @property
+    def when_nothing_changes(self) -> list[str]:
+        """The right answers to a task whose versions are all alike."""
+
+    def read(self, sent: Mapping[str, object]) -> Judgement:
+        """Raises Invalid."""
+
+
+def read_replies(questions: Sequence[Question], sent: Mapping[str, object]) -> dict[str, str]:
+    """Check what an annotator sent. Replies to questions that were not asked are dropped unread."""
+    replies: dict[str, str] = {}
+    faults = {}
+    for question in questions:
+        if question.asked_if and not question.asked_if.holds(replies):
+            continue
+        value = sent.get(question.field)
+        try:
+            replies[question.field] = _choice(question, value) if question.options else _text(question, value, replies)
+        except ValueError as fault:
+            faults[question.field] = str(fault)
+    if faults:
+        raise Invalid(faults)
+    return replies
+
+
+def _choice(question: Question, value: object) -> str:
+    allowed = [option.value for option in question.options]
+    if value in (None, ""):
+        raise ValueError(f"Choose a {question.field}.")
+    if not isinstance(value, str) or value not in allowed:
+        raise ValueError(f"The {question.field} {value!r:.60} is not one of: {', '.join(allowed)}.")
+    return value
+
+
+def _text(question: Question, value: object, replies: Mapping[str, str]) -> str:
+    name = question.field.replace("_", " ")
+    if value is None:
+        value = ""
+    if not isinstance(value, str) or "\0" in value or value.encode(errors="ignore").decode() != value:
+        raise ValueError(f"The {name} must be text.")
+    text = value.replace("\r\n", "\n").strip()
+    if len(text) > question.most_characters:
+        raise ValueError(f"The {name} has {len(text):,} characters; the limit is {question.most_characters:,}.")
+    if not text and question.needed_if and question.needed_if.holds(replies):
+        raise ValueError(question.if_missing)
+    return text

@@ -1,0 +1,124 @@
+"""One job's view of its model, and what each kind of model must do for a round."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Protocol
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from annotation.errors import Refused
+from annotation.models import Direction, Round
+from annotation.protocol.provenance import AutoencoderRecord, Magnitude
+from annotation.protocol.study import ModelEntry, Study
+from generation.inputs.checkpoints import Checkpoint
+from generation.inputs.locations import Locations
+from generation.jobs.planning import locations_of
+from generation.method.directions import Cloud
+from generation.method.shifting import Pool
+from generation.method.steerable import Sampling, Steerable
+from generation.models import SentencePool
+
+Report = Callable[[float], None]
+
+
+@dataclass(frozen=True)
+class Survey:
+    """What a kind of model makes of its texts, once for all its methods."""
+
+    cloud: Cloud
+    pool: SentencePool
+    record: AutoencoderRecord
+
+
+class ModelKind(Protocol):
+    """Made from a ModelJob. `steps.KINDS` lists them."""
+
+    @property
+    def model(self) -> Steerable: ...
+
+    def survey(self) -> Survey: ...
+
+    def pool(self) -> Pool:
+        """The stored texts that annotators may see."""
+
+    def choose_magnitude(self, vectors: Tensor) -> Magnitude:
+        """For one method's directions, where the study leaves it to the model's own rule."""
+
+
+@dataclass
+class ModelJob:
+    round: Round
+    name: str
+    device: str | None
+    report: Report
+    share_done: float = 0
+
+    @property
+    def study(self) -> Study:
+        return self.round.study
+
+    @property
+    def locations(self) -> Locations:
+        return locations_of(self.round)
+
+    @cached_property
+    def entry(self) -> ModelEntry:
+        """With each Hugging Face address held to the commit that the round began with."""
+        entry = self.study.model_named(self.name)
+        commits = self.round.provenance.commits
+        pinned = {field: commits[source] for field, source in entry if isinstance(source, str) and source in commits}
+        return entry.model_copy(update=pinned)
+
+    @cached_property
+    def checkpoint(self) -> Checkpoint:
+        checkpoint = self.locations.checkpoint(self.entry)
+        record = self.round.provenance.models.get(self.name)
+        if record and record.hash != checkpoint.content_hash():
+            source = self.entry.checkpoint
+            raise Refused(f"{source} has changed since this round began. Restore it, or start a new round.")
+        return checkpoint
+
+    @property
+    def precision(self) -> str | None:
+        """None leaves it to the device, until the first job has recorded its choice."""
+        if record := self.round.provenance.models.get(self.name):
+            return record.precision
+        return None if self.study.precision == "auto" else self.study.precision
+
+    def seed(self, *purpose: object) -> int:
+        return self.study.seed_for(self.name, *purpose)
+
+    def sampling(self, streams: Sequence[int]) -> Sampling:
+        return {
+            "top_p": self.study.top_p if self.study.decoding == "nucleus" else None,
+            "seed": self.seed("decoding"),
+            "streams": streams,
+            "max_tokens": self.study.max_tokens,
+        }
+
+    def writer(self, model: Steerable, texts: list[str]) -> Callable[[Sequence[int], Tensor], list[str]]:
+        """For a Pool of these texts. Each call shows progress, and gives the chance to stop a cancelled job."""
+
+        def write(indices: Sequence[int], shifts: Tensor) -> list[str]:
+            self.report(self.share_done)
+            self.share_done += (1 - self.share_done) / 4
+            if not indices:
+                return []
+            return model.write([texts[index] for index in indices], shifts, **self.sampling(indices))
+
+        return write
+
+    def directions(self, method: str, first: int, last: int) -> list[Direction]:
+        found = self.round.directions.filter(model=self.name, method=method, number__range=(first, last))
+        return list(found.order_by("number"))
+
+
+def as_bytes(values: Tensor) -> bytes:
+    return values.numpy().astype("<f4").tobytes()
+
+
+def as_matrix(rows: Sequence[Any]) -> Tensor:
+    return torch.from_numpy(np.stack([np.frombuffer(row, "<f4") for row in rows]))

@@ -1,0 +1,74 @@
+import re
+from html import unescape
+
+import pytest
+
+from analysis.exports import Export
+from annotation.panel import exclusion, people
+from annotation.protocol.forms.form import Judgement
+from annotation.protocol.rules import Wording
+from annotation.rounds.lifecycle import edit_wording
+from annotation.rounds.opening import open_round
+from tests.support.rounds import (
+    answer_all,
+    answer_next,
+    person,
+    ready_round,
+    words_of,
+)
+from tests.support.tasks import task_lines
+
+pytestmark = pytest.mark.django_db
+HOSTILE = ("=cmd|' /C calc'!A0", r"[β] 100% $x_1^2$ & \end{document} ~#<b>中é😀")
+COMMENT = "=1+1\n<script>x</script>\nthe, a, two, some, many, no, not"
+
+
+@pytest.fixture
+def round():
+    no_effect = {"model": HOSTILE[0], "method": "pca", "direction": 3, "no_effect": True}
+    round = ready_round(
+        [*task_lines(models=HOSTILE, methods=("pca", "{=1+1}", "Coordinate-Low")), no_effect], stop="settled"
+    )
+    edit_wording(round, Wording(instruction="Ours.", categories=["-Tense", "insert_word", "Mood"]), actor="test")
+    open_round(round, actor="test")
+    people.rename(person(round), "Ada Okafor", "ada@example.org")
+    answer_next(person(round, 1), Judgement("partial", "custom", "@mood", "other", COMMENT))
+    answer_next(person(round, 2))
+    exclusion.exclude(person(round, 2), "+careless", actor="test")
+    answer_all(round, Judgement("yes", "-Tense"))
+    return round
+
+
+def content(round, name):
+    return b"".join(Export(round).content(name))
+
+
+def test_every_cell_of_the_report_leads_to_the_directions_that_it_counts(round, admin):
+    page = admin.get("/rounds/trial/report/").text
+    assert "<script>x" not in page
+    assert "&lt;script&gt;x" in page
+    links = re.findall(r'<a href="([^"]+)">[\d.]+</a> <small>\((\d+)/', page)
+    assert len(links) > 20
+    for link, count in links:
+        assert f"<span>{count} direction" in admin.get(unescape(link)).text
+
+
+def test_the_report_file_needs_nothing_outside_itself(round):
+    page = content(round, "report.html").decode()
+    targets = re.findall(r'(?:href|src|action)="([^"]*)"', page)
+    assert all(target.startswith(("#", "data:")) for target in targets)
+    assert {target[1:] for target in targets if target.startswith("#")} <= set(re.findall(r'id="([^"]+)"', page))
+
+
+def test_the_report_file_leaves_out_tasks_by_their_size(monkeypatch):
+    monkeypatch.setattr("analysis.report.file.MOST_TASK_CHARACTERS", 20_000)
+    short, long = (
+        [line | {"sentences": [[text] * 5] * 5} for line in task_lines()] for text in ("otter", "otter " * 20)
+    )
+    assert b"otter" in content(ready_round(short), "report.html")
+    assert b"otter" not in content(ready_round(long, name="long"), "report.html")
+
+
+def test_the_report_page_cuts_a_long_table_short(round, admin, monkeypatch):
+    monkeypatch.setattr("analysis.report.page.MOST_ROWS", 4)
+    assert "2 more rows are in tables.md" in words_of(admin.get("/rounds/trial/report/"))

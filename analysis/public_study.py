@@ -4,24 +4,24 @@ from pathlib import PurePath
 from typing import Any
 
 from annotation.models import Round
-from annotation.panel.people import redactor_of
+from annotation.panel.anonymity import redactors_of
 
 
 def public_study(round: Round, *, keep_names: bool = False) -> dict[str, Any]:
-    redact = redactor_of(round, keep_names=keep_names)
+    redact = redactors_of(round, keep_names=keep_names)
     study = round.rules.model_dump(mode="json", exclude_none=True)
-    study["consent"] = redact(study["consent"])
+    study["consent"] = redact.prose(study["consent"])
     for category in study["categories"]:
-        category["hint"] = redact(category["hint"])
+        category["hint"] = redact.prose(category["hint"])
     for task in [*study["practice_tasks"], *study["check_tasks"]]:
-        task["feedback"] = redact(task["feedback"])
+        task["feedback"] = redact.prose(task["feedback"])
     if "crowd" in study:  # whoever has the code can claim to have finished
         study["crowd"]["completion_code"] = "withheld"
     for model in study.get("models", []):
         model["checkpoint"] = _without_folders(model["checkpoint"])
         model["corpus"] = _without_folders(model["corpus"])
         model["vectors"] = {method: _without_folders(path) for method, path in model["vectors"].items()}
-    study["instruction"] = redact(study.pop("instruction"))  # it is long, so it goes last
+    study["instruction"] = redact.prose(study.pop("instruction"))  # it is long, so it goes last
     return study
 
 

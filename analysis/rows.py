@@ -15,7 +15,7 @@ from annotation.errors import Conflict
 from annotation.lib.bulk import TURN_ROWS, batches, by_code_point
 from annotation.lib.sheets import csv_chunks
 from annotation.models import Answer, Direction, Round, simulated_name
-from annotation.panel.people import redactor_of
+from annotation.panel.anonymity import redactors_of
 from annotation.protocol.forms.paper import CATEGORY_HINTS, NO_EFFECT
 
 DETAILS = ("custom_category", "reason", "comment", "seconds", "answered_at", "revision")
@@ -72,7 +72,7 @@ def answer_lines(round: Round, *, names: bool = False, set_aside: bool = False) 
 
 def _answer_rows(round: Round, names: bool, set_aside: bool, settings: list[Any]) -> Iterator[Row]:
     people = annotator_labels(round, names)
-    redact = redactor_of(round, keep_names=names)
+    redact = redactors_of(round, keep_names=names)
     directions = {}
     for direction in round.directions.order_by(*direction_order()).values_list(*DIRECTION_STATE, *WHERE, named=True):
         directions[direction.pk] = direction
@@ -89,7 +89,7 @@ def _answer_rows(round: Round, names: bool, set_aside: bool, settings: list[Any]
         unanswered.pop(pk, None)
         if person not in people:  # they joined while these rows were being read
             people = annotator_labels(round, names)
-            redact = redactor_of(round, keep_names=names)
+            redact = redactors_of(round, keep_names=names)
         yield (
             direction.model,
             direction.method,
@@ -98,15 +98,15 @@ def _answer_rows(round: Round, names: bool, set_aside: bool, settings: list[Any]
             people[person].label,
             verdict,
             category,
-            redact(own_category),
+            redact.labels(own_category),
             reason,
-            redact(comment),
+            redact.prose(comment),
             seconds and float(f"{seconds:.1f}"),
             moment.isoformat(timespec="seconds"),
             1 if history == "[]" else len(json.loads(history)) + 1,
             direction.task_count * answers_per_task,
             *settings,
-            *([redact(people[person].why_set_aside)] if set_aside else []),
+            *([redact.prose(people[person].why_set_aside)] if set_aside else []),
         )
     if set_aside:
         return
@@ -124,7 +124,7 @@ def direction_order(path: str = "") -> list[Any]:
 def set_aside_counts(round: Round, *, names: bool = False) -> list[SetAside]:
     """Everyone who is excluded, or has answers that do not count."""
     people = annotator_labels(round, names)
-    redact = redactor_of(round, keep_names=names)
+    redact = redactors_of(round, keep_names=names)
     aside = Answer.objects.set_aside().filter(annotator__in=round.annotators.all())
     counts = dict(aside.values_list("annotator").annotate(Count("pk")))
     found = []
@@ -132,7 +132,9 @@ def set_aside_counts(round: Round, *, names: bool = False) -> list[SetAside]:
         if person.pk in people and (person.exclusion or person.pk in counts):
             label = people[person.pk].label
             found.append(
-                SetAside(label, counts.get(person.pk, 0), redact(person.why_set_aside), redact(person.exclusion))
+                SetAside(
+                    label, counts.get(person.pk, 0), redact.prose(person.why_set_aside), redact.prose(person.exclusion)
+                )
             )
     return found
 

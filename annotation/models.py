@@ -186,6 +186,7 @@ class Annotator(models.Model):
     number = models.PositiveIntegerField()
     name = models.CharField(max_length=100)
     email = models.EmailField(blank=True)
+    former_names = models.JSONField(default=list)  # and addresses, oldest first, so that exports can hide them too
     # A keyed hash of a crowd platform's id. The id itself is their name, which can be erased.
     participant = models.CharField(max_length=64, blank=True)
     key = models.CharField(max_length=16, unique=True, default=random_key)

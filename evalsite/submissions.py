@@ -12,7 +12,7 @@ from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
 from annotation.lib.locks import exclusive, writing
-from annotation.lib.redaction import without_secrets
+from annotation.lib.redaction import SECRET_PATH
 from annotation.models import Submission
 
 KEPT = timedelta(days=1)
@@ -44,11 +44,18 @@ def _digest(request: HttpRequest) -> str:
 
 def _remember(request: HttpRequest, digest: str, location: str) -> None:
     storage = messages.get_messages(request)
-    said = [(message.level, without_secrets(message.message)) for message in storage]
+    said = [(message.level, _without_link(message.message)) for message in storage]
     storage.used = False  # type: ignore[union-attr]
     with writing():
         Submission.objects.filter(sent_at__lt=timezone.now() - KEPT).delete()
         Submission.objects.create(digest=digest, location=location, messages=said)
+
+
+def _without_link(text: str) -> str:
+    """The database holds no secrets."""
+    if not SECRET_PATH.search(text):
+        return text
+    return "Its reply had a link, which is not kept here. Copy it from the page, or ask for a new one."
 
 
 def _repeat(request: HttpRequest, earlier: Submission) -> HttpResponse:

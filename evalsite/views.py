@@ -10,7 +10,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
-from annotation.errors import Refused
+from annotation.errors import Conflict, Refused
 from annotation.lib.phrases import counted
 from annotation.models import Round, Task
 from annotation.panel.people import find_person
@@ -88,8 +88,11 @@ def _sample_tasks(round: Round, reviewed: Review) -> list[Task]:
 @require_POST
 @admin_page
 def act(request: HttpRequest, round: Round, action: str) -> HttpResponse:
+    order = Order.of(round, user_of(request).username, request.POST)
     try:
-        messages.success(request, perform(action, Order.of(round, user_of(request).username, request.POST)))
+        if "shown" in request.POST:
+            _require_unchanged(order, request.POST["shown"])
+        messages.success(request, perform(action, order))
     except Refused as error:
         messages.error(request, str(error))
         if action in TYPED_ACTIONS and (page := _page_with_what_was_typed(request, round, action)):
@@ -100,6 +103,14 @@ def act(request: HttpRequest, round: Round, action: str) -> HttpResponse:
             return redirect("rounds")
     at_panel = round.opened_at and (action in PANEL_ACTIONS or "annotator" in request.POST)
     return redirect("panel", round.name) if at_panel else redirect(round)
+
+
+def _require_unchanged(order: Order, shown: str) -> None:
+    """So that a stale tab never silently puts back an old name or address."""
+    person = order.person
+    now = f"{person.name} {person.email}"
+    if now not in (shown, f"{order.name} {order.email}"):
+        raise Conflict(f"Since you opened this page, they have become: {now.strip()}. Save again to replace that.")
 
 
 def _page_with_what_was_typed(request: HttpRequest, round: Round, action: str) -> HttpResponse | None:

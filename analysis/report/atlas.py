@@ -12,7 +12,7 @@ from analysis.core.results import OUTCOMES
 from analysis.formats.plain import records
 from analysis.rows import annotator_labels, direction_table, results_of
 from annotation.models import Answer, Direction, Round, Task
-from annotation.panel.people import redactor_of
+from annotation.panel.anonymity import redactors_of
 
 
 def select_directions(table: pd.DataFrame, results: Results, selects: Mapping[str, Any]) -> pd.DataFrame:
@@ -54,22 +54,22 @@ def dossiers(round: Round, rows: pd.DataFrame, *, with_tasks: bool = True) -> li
         return found
     ids, people = [row["id"] for row in found], annotator_labels(round)
     seeds = dict(Direction.objects.filter(pk__in=ids).values_list("pk", "seeds"))
-    redact = redactor_of(round)
+    redact = redactors_of(round)
     tasks = defaultdict(list)
     for task in Task.objects.filter(direction__in=ids).prefetch_related("answers").order_by("number"):
         given = []
         for answer in task.answers.all():
             if person := people.get(answer.annotator_id):
-                answer.comment = redact(answer.comment)
-                answer.custom_category = redact(answer.custom_category)
-                given.append((person.label, answer, redact(person.why_set_aside) if answer.excluded else ""))
+                answer.comment = redact.prose(answer.comment)
+                answer.custom_category = redact.labels(answer.custom_category)
+                given.append((person.label, answer, redact.prose(person.why_set_aside) if answer.excluded else ""))
         tasks[task.direction_id].append((task, given))
     return [{**row, "seeds": seeds[row["id"]], "tasks": tasks[row["id"]]} for row in found]
 
 
 def remarks_on(direction: Direction, most: int) -> list[tuple[str, str]]:
     """The own category and the comment of answers that have either."""
-    redact = redactor_of(direction.round)
+    redact = redactors_of(direction.round)
     answers = Answer.objects.counted().filter(task__direction=direction).exclude(comment="", custom_category="")
     rows = answers.order_by("pk").values_list("custom_category", "comment")[:most]
-    return [(redact(category), redact(comment)) for category, comment in rows]
+    return [(redact.labels(category), redact.prose(comment)) for category, comment in rows]

@@ -17,7 +17,7 @@ from analysis.formats.layout import Table, paper_tables, statistics_tables
 from analysis.rows import set_aside_counts
 from annotation.lib.macros import macros_of
 from annotation.models import Answer, Round, Task
-from annotation.panel.people import redactor_of
+from annotation.panel.anonymity import redactors_of
 
 FIGURES = {
     "table1": "Table 1, with Wilson's 95% intervals",
@@ -95,7 +95,7 @@ def report_context(round: Round, results: Results, links: Links) -> dict[str, An
 def _remarks(round: Round, links: Links) -> dict[str, Any]:
     """In one pass over the answers, since each takes a tenth of a large report's time."""
     answers = Answer.objects.counted().of_round(round)
-    redact = redactor_of(round)
+    redact = redactors_of(round)
     said = answers.exclude(reason="", custom_category="", comment="")
     rows = list(said.values_list("reason", "custom_category", Case(When(~Q(comment=""), then="pk"))))
 
@@ -106,9 +106,9 @@ def _remarks(round: Round, links: Links) -> dict[str, Any]:
     fields = ("task__direction", "task__direction__model", "task__direction__method", "task__direction__number")
     return {
         "reasons": commonest(reason for reason, _, _ in rows),
-        "own_categories": commonest(redact(own).lower() for _, own, _ in rows),
+        "own_categories": commonest(redact.labels(own).lower() for _, own, _ in rows),
         "comments": [
-            (links.direction(pk), *rest, redact(comment))
+            (links.direction(pk), *rest, redact.prose(comment))
             for pk, *rest, comment in latest.values_list(*fields, "verdict", "comment")
         ],
     }

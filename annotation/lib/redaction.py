@@ -18,13 +18,15 @@ def without_secrets(text: str) -> str:
 
 
 class Redactor:
-    """Replaces whole names in free text, in any letter case, and each word of a name where it is capitalised."""
+    """Replaces whole names in free text, in any letter case; with `parts`, also a capitalised word of a name."""
 
-    def __init__(self, stand_ins: Mapping[str, str]) -> None:
+    def __init__(self, stand_ins: Mapping[str, str], *, parts: bool = True) -> None:
         # By first word, so that a text is searched only for the few names that it might hold.
         self._patterns: dict[str, dict[str, str]] = defaultdict(dict)
         for name, stand_in in stand_ins.items():
             self._add(name, r"(?i:" + r"\s+".join(map(re.escape, name.split())) + ")", stand_in)
+        if not parts:
+            return
         for name, stand_in in stand_ins.items():
             for word in re.split(r"[\s,]+", name):
                 if len(word.strip(".")) > 1 and word[0].isalpha() and "@" not in word and word != name:

@@ -6,11 +6,9 @@ from django.core.exceptions import ValidationError
 from django.core.validators import validate_email
 
 from annotation.errors import Conflict, Refused
-from annotation.lib.bulk import TURN_ROWS, batches
 from annotation.lib.locks import writing
 from annotation.lib.names import is_visible, name_key
-from annotation.lib.redaction import Redactor
-from annotation.models import Annotator, Answer, Event, Round, Submission, User
+from annotation.models import Annotator, Round
 from annotation.panel.roster import read_roster
 from annotation.rounds.lifecycle import locked, log, require_real
 
@@ -39,11 +37,14 @@ def find_same_person(round: Round, name: str, email: str) -> Annotator | None:
 
 def rename(person: Annotator, name: str, email: str = "") -> None:
     with writing():
+        before = [person.name, person.email]
         _name(person, name, email)
+        known = {"", person.pseudonym, person.name, person.email, *person.former_names}
+        person.former_names += [text for text in before if text not in known]
         others = person.round.annotators.exclude(pk=person.pk)
         if person.email and (other := others.filter(email__iexact=person.email).first()):
             raise Refused(f"{person.email} is already the address of {other.name}.")
-        person.save(update_fields=["name", "email"])
+        person.save(update_fields=["name", "email", "former_names"])
 
 
 def name_panel(round: Round, lines: str) -> int:
@@ -102,46 +103,6 @@ def reissue_open_link(round: Round, *, actor: str) -> None:
         round.secret_version += 1
         round.save(update_fields=["secret_version"])
         log(round, actor, "Issued a new open link.")
-
-
-def forget_identity(person: Annotator, *, actor: str) -> None:
-    """Also where it stands in free text, since no later export could know that it is a name."""
-    round = person.round
-    revoke_link(person, actor=actor)
-    redact = Redactor(_stand_ins_for(person))
-    texts = [
-        (Answer.objects.filter(annotator__round=round), "comment"),
-        (Answer.objects.filter(annotator__round=round), "custom_category"),
-        (Annotator.objects.filter(round=round), "exclusion"),
-        (Event.objects.filter(round=round), "text"),
-    ]
-    for rows, field in texts:
-        written = rows.exclude(**{field: ""}).values_list("pk", field)
-        naming = [(pk, text) for pk, text in written if redact(text) != text]
-        for batch in batches(naming, TURN_ROWS):
-            with writing():
-                for pk, text in batch:
-                    rows.model._base_manager.filter(pk=pk, **{field: text}).update(**{field: redact(text)})
-    with writing():
-        Submission.objects.update(messages=[])
-        rename(person, "", "")
-
-
-def redactor_of(round: Round, *, keep_names: bool = False) -> Redactor:
-    """Makes free text fit to publish: the people whom the site knows become pseudonyms, and the code is withheld."""
-    stand_ins = {}
-    if not keep_names:
-        for username in User.objects.values_list("username", flat=True):
-            stand_ins[username] = "[organiser]"
-        for person in [] if round.simulated else round.annotators.all():
-            stand_ins |= _stand_ins_for(person)
-    if round.rules.crowd:
-        stand_ins[round.rules.crowd.completion_code] = "[withheld]"
-    return Redactor(stand_ins)
-
-
-def _stand_ins_for(person: Annotator) -> dict[str, str]:
-    return dict.fromkeys({person.name, person.email} - {"", person.pseudonym}, person.pseudonym)
 
 
 def _identity(name: str, email: str) -> tuple[str, str]:

@@ -9,7 +9,8 @@ from annotation.errors import Conflict
 from annotation.lib.bulk import BATCH_ROWS, batches, snapshot
 from annotation.lib.phrases import counted
 from annotation.models import Annotator, Answer, Assignment, Round, Seat, pseudonym
-from annotation.panel.people import find_same_person, forget_identity, rename
+from annotation.panel.anonymity import forget_identity
+from annotation.panel.people import find_same_person, rename
 from annotation.protocol.dealing import share_out
 from annotation.rounds.checks import queue_known_tasks
 from annotation.rounds.lifecycle import locked, log, managing, require_real, require_running
@@ -36,11 +37,13 @@ def bring_back(person: Annotator, *, actor: str) -> None:
     """Undo `release`. They get their seat again, with the tasks that have not been shared meanwhile."""
     with locked(person.round):
         require_running(person.round)
-        person.refresh_from_db(fields=["exclusion"])
+        person.refresh_from_db(fields=["exclusion", "revoked"])
         if Seat.objects.filter(annotator=person).exists():
             return
         if person.exclusion:
             raise Conflict(f"{person.name} is excluded. Undo the exclusion first.")
+        if person.revoked:
+            raise Conflict(f"The link of {person.name} is revoked. Issue a new one first.")
         seat = Seat.objects.filter(kept_for=person).first()
         if seat is None:
             raise Conflict(f"Someone else has taken over the seat of {person.name}, so there is none to come back to.")
@@ -53,11 +56,10 @@ def free_seats(round: Round) -> QuerySet[Seat]:
 
 
 def add_newcomer(round: Round, *, actor: str, name: str = "", email: str = "") -> Annotator:
-    """Someone who already has a seat keeps it, and gets no second one."""
     with locked(round):
         require_running(round)
         if person := find_same_person(round, name, email):
-            return person
+            raise Conflict(f"{person.name} is already on the panel. If this is someone else, give a fuller name.")
         seat = free_seats(round).first()
         if seat is None:
             raise Conflict("No tasks are waiting for a newcomer. Mark someone as having left first.")

@@ -8,10 +8,9 @@ from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest
 from django.http.response import HttpResponseBase
-from django.shortcuts import get_object_or_404
 
 from annotation.models import Round, User
-from annotation.views.notices import signed_out
+from annotation.views.notices import notice, signed_out
 
 View = Callable[..., HttpResponseBase]
 
@@ -29,7 +28,10 @@ def staff_page(view: View, admins_only: bool = False) -> View:
         if admins_only and not user_of(request).is_admin:
             raise PermissionDenied("This page is for admins.")
         if "name" in arguments:
-            arguments["round"] = get_object_or_404(Round, name=arguments.pop("name"))
+            name = arguments.pop("name")
+            arguments["round"] = Round.objects.filter(name=name).first()
+            if arguments["round"] is None:
+                return notice(request, f"There is no round named {name}", "It may have been deleted.", 404)
         return view(request, **arguments)
 
     return guarded

@@ -6,7 +6,7 @@ from django.shortcuts import redirect, render
 from django.urls import reverse_lazy
 
 from annotation.accounts import add_user, change_role, demo_admin, disable_user, password_link, replace_token
-from annotation.errors import Refused
+from annotation.errors import Conflict, Refused
 from annotation.links import TOKEN, secret_of
 from annotation.models import User
 from annotation.views.access import admin_page, staff_page, user_of
@@ -71,7 +71,12 @@ def _change_account(request: HttpRequest) -> str:
     action = request.POST.get("action")
     name = request.POST.get("name", "").strip()
     role = request.POST.get("role", "")
-    if action in ("add", "link"):
+    known = User.objects.filter(username=name).first() if name.isprintable() else None
+    if action == "add" and known:
+        raise Conflict(f"{name} already has an account.")
+    if action == "link" and known and not known.is_active:
+        raise Conflict(f"The account of {name} has been disabled.")
+    if action in ("add", "link", "enable"):
         user = add_user(name, role if action == "add" else None)
         return f"Send {user.username} this link, which sets a password once, within three days: {password_link(user)}"
     if name == user_of(request).username:  # so that the site never loses its last admin

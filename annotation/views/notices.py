@@ -35,4 +35,9 @@ def signed_out(request: HttpRequest) -> HttpResponse:
     for field, values in request.POST.lists():
         if "password" not in field and field != "csrfmiddlewaretoken":
             typed += [(field, value) for value in values]
-    return render(request, "annotation/signed_out.html", {"typed": typed}, status=403)
+    return render(
+        request,
+        "annotation/signed_out.html",
+        {"typed": typed, "had_password": "new_password1" in request.POST},
+        status=403,
+    )

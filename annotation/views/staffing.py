@@ -67,7 +67,10 @@ def person_page(request: HttpRequest, annotator: Annotator) -> HttpResponse:
         "person": annotator,
         "progress": person_progress(annotator),
         "link": _link(annotator),
-        "can_return": annotator.has_left and hasattr(annotator, "kept_seat") and not annotator.exclusion,
+        "can_return": annotator.has_left
+        and hasattr(annotator, "kept_seat")
+        and not annotator.exclusion
+        and not annotator.revoked,
         **_mailing(annotator.round),
     }
     return render(request, "annotation/person.html", context)

@@ -25,6 +25,10 @@ JSON_ENDINGS = (".jsonl", ".ndjson", ".json")
 TABLE_ENDINGS = (".csv", ".tsv")
 ENDINGS = (".txt", *TABLE_ENDINGS, *JSON_ENDINGS, ".parquet")
 
+_JSON_START = re.compile(r'[\[\s]*\{\s*"|\s*\[\s*".*",\s*"')
+# A tab inside a line, or a quoted cell with a comma and a number or another such cell beside it.
+_HAS_COLUMNS = re.compile(r'\S\s*\t\s*\S|^\d+,"|^".*",(?:\d+|".*")$')
+
 # A name, a number from 1, or None for one of the usual names.
 Column = str | int | None
 
@@ -54,13 +58,15 @@ def _reader_of(path: Path, column: Column) -> Iterator[Cell]:
     if ending in TABLE_ENDINGS:
         return _table(path, column)
     leading = _leading_lines(path)
-    if ending in JSON_ENDINGS or re.match(r'[\[\s]*\{\s*"', "".join(leading[:3])):
+    if ending in JSON_ENDINGS or _JSON_START.match("".join(leading[:3])):
         return _json(path, column)
     headings = [name_key(cell.strip('"\n')) for cell in re.split(f"[{SEPARATORS}]", "".join(leading[:1]))]
     if column or (len(headings) > 1 and set(headings) & set(USUAL_COLUMNS)):  # SNLI's .txt files are tables
         return _table(path, column)
-    if 2 * sum("\t" in line.strip() for line in leading) > len(leading):
-        raise Refused(f"{path.name} has columns, set apart by tabs. Give the sentences' `column`, such as column = 2.")
+    if 2 * sum(bool(_HAS_COLUMNS.search(line)) for line in leading) > len(leading):
+        raise Refused(
+            f"{path.name} has columns, set apart by tabs or commas. Give the sentences' `column`, such as column = 2."
+        )
     return _lines(path)
 
 
@@ -81,16 +87,16 @@ def _lines(path: Path) -> Iterator[str]:
 
 def _table(path: Path, column: Column) -> Iterator[str]:
     if isinstance(column, int):
-        header = _first_row(path)
+        header, is_headerless = _first_row(path, column)
     else:
         wanted = [name_key(column)] if column else USUAL_COLUMNS
         header = find_header(path, lambda names: any(name in names for name in wanted))
+        is_headerless = False
     index = _choose_column(path, header.names, column)
-    is_headerless = isinstance(column, int) and header.names[index] not in USUAL_COLUMNS
     skipped = header.rows_above + (0 if is_headerless else 1)
     with open_text(path) as file:
         rows: Iterator[list[str]] = csv.reader(file, delimiter=header.separator, skipinitialspace=True, strict=True)
-        if header.separator == "\t" and not _quotes_its_cells(path):
+        if header.separator == "\t" and not _quotes_its_cells(path, len(header.names)):
             rows = map(_split_at_tabs, file)
         for number, row in enumerate(islice(rows, skipped, None), skipped + 1):
             if any(row[len(header.names) :]):
@@ -98,31 +104,42 @@ def _table(path: Path, column: Column) -> Iterator[str]:
             yield row[index] if index < len(row) else ""
 
 
-def _first_row(path: Path) -> Header:
-    """Of a table that may have no header, by the separator that splits the most leading rows alike."""
+def _first_row(path: Path, column: int) -> tuple[Header, bool]:
+    """Of a table that may have no header, and whether it has none. Its separator splits the most leading rows alike."""
     with open_text(path) as file:
         lines = [file.readline(MOST_HEADER_CHARACTERS) for _ in range(LEADING_LINES)]
-    best = Header("\t", 0, [""])
+    # The first column of plain text is its lines, whatever commas they have.
+    is_plain = column == 1 and path.suffix.lower() not in TABLE_ENDINGS and not any(map(_HAS_COLUMNS.search, lines))
+    found = Header("\t", 0, [""]), True
     most_alike = 0
-    for separator in "\t,;|":
+    for separator in "" if is_plain else "\t,;|":
         rows = list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
-        widths = Counter(len(row) for row in rows if any(row))
-        for width, alike in widths.most_common(1):
+        for width, alike in Counter(len(row) for row in rows if any(row)).most_common(1):
             if width > 1 and alike > most_alike:
-                above = next(number for number, row in enumerate(rows) if len(row) == width and any(row))
-                best = Header(separator, above, [name_key(cell) for cell in rows[above]])
+                table = [row for row in rows if len(row) == width and any(row)]
+                header = Header(separator, rows.index(table[0]), [name_key(cell) for cell in table[0]])
+                found = header, not _begins_with_headings(table)
                 most_alike = alike
-    return best
+    return found
 
 
-def _quotes_its_cells(path: Path) -> bool:
+def _begins_with_headings(rows: list[list[str]]) -> bool:
+    """A usual heading, or a word above a column of numbers."""
+    for first, *below in zip(*rows, strict=True):
+        is_of_numbers = bool(below) and all(cell.isdecimal() for cell in below)
+        if name_key(first) in USUAL_COLUMNS or (is_of_numbers and not first.isdecimal()):
+            return True
+    return False
+
+
+def _quotes_its_cells(path: Path, width: int) -> bool:
     """pandas and spreadsheets quote a cell of several lines. In SNLI's tables, a quotation mark is only text."""
     with open_text(path) as file:
         try:
             for row in csv.reader(file, delimiter="\t", strict=True):
                 for cell in row:
                     if "\n" in cell:
-                        return "\t" not in cell  # or else a stray mark has swallowed other cells
+                        return cell.count("\t") < max(1, width - 1)  # or else a stray mark has swallowed a row
         except csv.Error:
             return False
     return True

@@ -7,6 +7,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
 
+from annotation.accounts import add_user, disable_user
 from annotation.models import Round, Submission
 from annotation.panel import people, seats
 from annotation.protocol.study import Study
@@ -30,7 +31,7 @@ def test_a_nameless_newcomer_sent_twice_takes_one_seat(admin):
     for number in (1, 2):
         seats.release(person(round, number), **BY)
     page = send_twice(admin, "/rounds/trial/panel/", "Add a newcomer")
-    assert "Sent twice, and done once. annotator-06 has the free seat" in words_of(page)
+    assert "Sent twice, and done once. Its reply had a link" in words_of(page)
     assert seats.free_seats(round).count() == 1
     assert person(round, 6).key not in str(Submission.objects.get().messages)
 
@@ -149,3 +150,18 @@ def test_a_round_whose_generation_stopped_can_be_copied(admin):
 def test_a_form_from_an_unknown_address_names_the_setting():
     response = Client(enforce_csrf_checks=True).post("/sign-in/", headers={"Origin": "https://tunnel.example"})
     assert (response.status_code, "LATENTJURY_PUBLIC_URL" in response.text) == (403, True)
+
+
+def test_a_stale_tab_does_not_silently_put_back_an_old_address(admin):
+    round = opened_round()
+    address, hidden = form_of(admin.get("/rounds/trial/panel/1/"), "Save")
+    people.rename(person(round), "Ada", "new@example.org")
+    warned = admin.post(address, hidden | {"name": "Ada O", "email": ""})
+    assert (warned.status_code, person(round).email) == (409, "new@example.org")
+
+
+def test_a_stale_tab_does_not_enable_a_disabled_account(admin):
+    add_user("rita", "researcher")
+    disable_user("rita")
+    for action in ("link", "add"):
+        assert admin.post("/accounts/", {"action": action, "name": "rita", "role": "researcher"}).status_code == 409

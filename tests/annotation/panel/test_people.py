@@ -1,7 +1,9 @@
 import pytest
 
+from annotation.answers.submitting import submit_answer
 from annotation.errors import Conflict, Refused
 from annotation.lib.redaction import Redactor
+from annotation.models import Answer
 from annotation.panel import people, seats
 from annotation.panel.progress import panel_progress
 from annotation.panel.roster import read_roster
@@ -19,7 +21,7 @@ ADA, BO = ("Okafor, Ada", "ada@example.org"), ("Bo Lee", "bo@example.org")
     [
         "Okafor, Ada <ada@example.org>; Bo Lee <bo@example.org>;",
         '"Okafor, Ada" <ada@example.org>, Bo Lee <bo@example.org>',
-        "\ufeffName\tE-mail\r\nOkafor, Ada\tada@example.org\r\n\t\r\nBo Lee\tbo@example.org",
+        "\ufeffName\tE-mail\tDepartment\r\nOkafor, Ada\tada@example.org\r\n\t\r\nBo Lee\tbo@example.org",
         '"name","email"\n"Okafor, Ada","ada@example.org"\nbo@example.org, Bo Lee',
         "Okafor, Ada (ada@example.org)\nBo Lee <mailto:bo@example.org>",
     ],
@@ -57,7 +59,9 @@ def test_the_same_newcomer_again_gets_no_second_seat():
     round = opened_round()
     for number in (1, 2):
         seats.release(person(round, number), **BY)
-    assert seats.add_newcomer(round, name="Nia", **BY) == seats.add_newcomer(round, name="nia ", **BY)
+    seats.add_newcomer(round, name="Nia", **BY)
+    with pytest.raises(Conflict, match="Nia is already on the panel"):
+        seats.add_newcomer(round, name="nia ", **BY)
     assert seats.free_seats(round).count() == 1
 
 
@@ -95,9 +99,37 @@ def test_known_names_become_pseudonyms_and_other_words_stay(written, published):
     assert Redactor(names)(written) == published
 
 
-def test_a_removed_persons_name_goes_from_comments_too():
+def test_a_removed_persons_name_goes_from_their_comments_and_revisions():
     round = opened_round()
-    people.rename(person(round), "Ada Okafor")
-    answer_next(person(round, 2), Judgement("no", comment="Ada told me"))
+    people.rename(person(round), "Zora Quill")
+    key = answer_next(person(round), Judgement("no", comment="I am Zora Quill"))
+    submit_answer(annotator=person(round), key=key, judgement=Judgement("no", comment="Zora here"), replaces=1)
     seats.remove(person(round), **BY)
-    assert "annotator-01 told me" in exported(round, "answers.csv", names=True)
+    answer = Answer.objects.get()
+    assert (answer.history[0]["comment"], answer.comment) == ("I am annotator-01", "annotator-01 here")
+
+
+def test_a_removal_spares_others_words_that_are_also_in_the_name():
+    round = opened_round()
+    people.rename(person(round), "Will Young")
+    answer_next(person(round, 2), Judgement("yes", "custom", "Young or old", comment="Will goes, says Will Young"))
+    assert "Young or old" in exported(round, "answers.csv")
+    seats.remove(person(round), **BY)
+    assert Answer.objects.values_list("custom_category", "comment").get() == (
+        "Young or old",
+        "Will goes, says annotator-01",
+    )
+
+
+def test_a_former_name_stays_out_of_exports():
+    round = opened_round()
+    people.rename(person(round), "abc123")
+    answer_next(person(round), Judgement("no", comment="id abc123"))
+    people.rename(person(round), "Sam")
+    assert "id annotator-01" in exported(round, "answers.csv")
+
+
+@pytest.mark.parametrize("line", ["Ada <a@example.org>, Ben", "Ada,a@example.org,http://127.0.0.1/join/abc/"])
+def test_a_line_that_could_be_misread_is_refused(line):
+    with pytest.raises(Refused, match="Line 1"):
+        read_roster(line)

@@ -110,3 +110,25 @@ def test_a_bad_corpus_line_is_skipped_and_counted(tmp_path, name, text):
     (tmp_path / name).write_text(text)
     corpus = Corpus(tmp_path / name)
     assert (list(corpus), corpus.damaged) == (["One.", "Two."], 1)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "column"),
+    [
+        ("a.txt", "One, two.\nThree, four.\n", 1),
+        ("a.csv", 'review,stars\n"One, two.",3\n"Three, four.",5\n', 1),
+        ("a.txt", 'review,stars\n"One, two.",3\n"Three, four.",5\n', 1),
+        ("a.txt", '[\n  "One, two.",\n  "Three, four."\n]', None),
+        ("a.tsv", 'id\ttext\tn\n1\t"One,\t\ntwo."\t2\n2\tThree, four.\t1\n', None),
+    ],
+    ids=range(5),
+)
+def test_no_layout_silently_changes_a_sentence(tmp_path, name, text, column):
+    (tmp_path / name).write_text(text)
+    assert list(Corpus(tmp_path / name, column)) == ["One, two.", "Three, four."]
+
+
+def test_a_table_saved_as_text_asks_for_its_column(tmp_path):
+    (tmp_path / "a.txt").write_text('review,stars\n"One, two.",3\n"Three, four.",5\n')
+    with pytest.raises(Refused, match="has columns"):
+        list(Corpus(tmp_path / "a.txt"))

@@ -1,0 +1,83 @@
+"""Keeping people's names out of what is published, and forgetting them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import Q
+
+from annotation.lib.bulk import TURN_ROWS, batches
+from annotation.lib.locks import writing
+from annotation.lib.redaction import Redactor
+from annotation.models import Annotator, Answer, Round, Submission, User
+from annotation.panel.people import revoke_link
+
+
+@dataclass(frozen=True)
+class Redactors:
+    prose: Redactor
+    # For own categories, such as "Young or old", where one word of a name is far likelier to be only a word.
+    labels: Redactor
+
+    @classmethod
+    def of(cls, stand_ins: dict[str, str]) -> "Redactors":
+        return cls(Redactor(stand_ins), Redactor(stand_ins, parts=False))
+
+
+def redactors_of(round: Round, *, keep_names: bool = False) -> Redactors:
+    """Make free text fit to publish: the people whom the site knows become pseudonyms, and the code is withheld."""
+    stand_ins = {}
+    if not keep_names:
+        for username in User.objects.values_list("username", flat=True):
+            stand_ins[username] = "[organiser]"
+        if not round.simulated:
+            for person in round.annotators.all():
+                stand_ins |= _stand_ins_for(person)
+    if round.rules.crowd:
+        stand_ins[round.rules.crowd.completion_code] = "[withheld]"
+    return Redactors.of(stand_ins)
+
+
+def forget_identity(person: Annotator, *, actor: str) -> None:
+    """Also where it stands in free text, since no later export could know that it is a name.
+
+    This cannot be undone, so other people's answers lose only the whole name, and never a word that it shares.
+    """
+    round = person.round
+    revoke_link(person, actor=actor)
+    redactors = Redactors.of(_stand_ins_for(person))
+    answers = Answer.objects.filter(annotator__round=round).filter(~Q(comment="", custom_category="", history=[]))
+    for batch in batches(list(answers.values_list("pk", flat=True)), TURN_ROWS):
+        with writing():
+            for answer in Answer.objects.filter(pk__in=batch).select_for_update():
+                is_theirs = answer.annotator_id == person.pk
+                _redact_answer(answer, redactors.prose if is_theirs else redactors.labels, redactors.labels)
+    with writing():
+        for excluded in round.annotators.exclude(exclusion=""):
+            _redact_field(excluded, "exclusion", redactors.prose)
+        for event in round.events.filter(text__startswith="Excluded "):
+            _redact_field(event, "text", redactors.prose)
+        Submission.objects.update(messages=[])
+        Annotator.objects.filter(pk=person.pk).update(name=person.pseudonym, email="", former_names=[])
+
+
+def _redact_answer(answer: Answer, in_comments: Redactor, in_categories: Redactor) -> None:
+    _redact_field(answer, "comment", in_comments)
+    _redact_field(answer, "custom_category", in_categories)
+    history = []
+    for old in answer.history:
+        redacted = {"comment": in_comments(old["comment"]), "custom_category": in_categories(old["custom_category"])}
+        history.append(old | redacted)
+    if history != answer.history:
+        Answer.objects.filter(pk=answer.pk).update(history=history)
+
+
+def _redact_field(row: Any, field: str, redact: Redactor) -> None:
+    text = getattr(row, field)
+    if redact(text) != text:
+        setattr(row, field, redact(text))
+        row.save(update_fields=[field])
+
+
+def _stand_ins_for(person: Annotator) -> dict[str, str]:
+    names = [person.name, person.email, *person.former_names]
+    return {name: person.pseudonym for name in names if name not in ("", person.pseudonym)}

@@ -15,3 +15,10 @@ def listed(items: Sequence[str]) -> str:
     if len(items) < 2:
         return "".join(items)
     return f"{', '.join(items[:-1])} and {items[-1]}"
+
+
+def file_size(size: int) -> str:
+    """Such as '269 MB' or '16.1 GB'."""
+    if size >= 10**9:
+        return f"{size / 10**9:,.1f} GB"
+    return f"{max(1, round(size / 10**6))} MB"

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from annotation.errors import Refused
+from generation.inputs import hub
 from generation.inputs.architecture import Architecture, Stack
-from generation.inputs.hub import HubAddress, download
 
 STARTER = Path(__file__).parent.parent / "starter"
 FORMAT = "latentjury-vae"
@@ -42,7 +42,7 @@ def starter_models() -> list[str]:
 
 def find_checkpoint(source: str | Path, base: Path = Path()) -> Checkpoint:
     """`starter:NAME`, a folder in our format or OPTIMUS's, or `hf://OWNER/NAME[@REVISION]`."""
-    folder = _folder(str(source), base)
+    folder = config_folder(str(source), base)
     if halves := _optimus_halves(folder):
         return _describe_optimus(folder, *halves)
     if not (folder / CONFIG).is_file():
@@ -56,6 +56,9 @@ def find_checkpoint(source: str | Path, base: Path = Path()) -> Checkpoint:
         architecture = Architecture.from_dict(config["architecture"])
     except (KeyError, TypeError) as error:
         raise Refused(f"{folder / CONFIG} has a damaged architecture: {error}") from error
+    if str(source).startswith(hub.PREFIX):
+        address = hub.HubAddress.of(hub.pinned(str(source), folder))
+        hub.download(address, [CONFIG, WEIGHTS, DECODER_TOKENIZER], [ENCODER_TOKENIZER])
     _require(folder / WEIGHTS, "weights")
     _require(folder / DECODER_TOKENIZER, "tokenizer")
     if not architecture.shared_embeddings:
@@ -121,16 +124,17 @@ def _file_hash(path: Path, *_version: int) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _folder(source: str, base: Path) -> Path:
+def config_folder(source: str, base: Path) -> Path:
+    """Any checkpoint's folder. From the Hub, only the configuration is fetched."""
     if source.startswith("starter:"):
         if source not in starter_models():
             raise Refused(f"There is no {source!r}. The bundled models are {', '.join(starter_models())}.")
         return STARTER / source.removeprefix("starter:")
-    if source.startswith("hf://"):
-        address = HubAddress.of(source)
+    if source.startswith(hub.PREFIX):
+        address = hub.HubAddress.of(source)
         if address.file:
             raise Refused(f"{source} names a file or folder. Give the repository alone: hf://OWNER/NAME[@REVISION].")
-        return download(address, [CONFIG, WEIGHTS, DECODER_TOKENIZER], [ENCODER_TOKENIZER])
+        return hub.download(address, [CONFIG])
     folder = base / Path(source).expanduser()
     if folder.is_file():
         raise Refused(f"{source} is a file. Give the checkpoint's folder, and unpack a zip first.")

@@ -1,6 +1,7 @@
 """Files from Hugging Face. A round records the commit that it began with, and reads that from the cache."""
 
 import glob
+import json
 import re
 from collections.abc import Sequence
 from contextlib import suppress
@@ -8,6 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from annotation.errors import Refused
+from annotation.lib.files import replacing
 
 PREFIX = "hf://"
 TIMEOUT_SECONDS = 10
@@ -47,7 +49,7 @@ def pinned(address: str, downloaded: Path) -> str:
 
 def download(address: HubAddress, files: Sequence[str], optional: Sequence[str] = ()) -> Path:
     """The folder that holds the files, as far as the repository has them."""
-    from huggingface_hub import HfApi, snapshot_download
+    from huggingface_hub import snapshot_download
 
     def snapshot(revision: str | None, *, offline: bool) -> Path:
         options = {
@@ -67,16 +69,46 @@ def download(address: HubAddress, files: Sequence[str], optional: Sequence[str] 
     if _COMMIT.fullmatch(address.revision or "") and (folder := cached()):
         return folder
     try:
-        # The library's own first question has no time limit.
-        HfApi().repo_info(
-            address.repository, repo_type=address.kind, revision=address.revision or "main", timeout=TIMEOUT_SECONDS
-        )
+        _require_reachable(address)
         folder = snapshot(address.revision, offline=False)
     except Exception as error:  # its failures share no base class: HTTP, network, validation and cache errors
         if folder := cached():
             return folder
-        raise Refused(f"{address.repository} could not be fetched from Hugging Face: {_cause(error)}") from error
+        raise _unreachable(address, error) from error
     return folder
+
+
+def file_sizes(address: HubAddress, snapshot: Path) -> dict[str, int]:
+    """Of the files at the top of one commit. The list is kept beside the commit's snapshot, for use offline."""
+    from huggingface_hub import HfApi, RepoFile
+
+    kept = snapshot.parent.parent / f"latentjury-{snapshot.name}.json"
+    with suppress(OSError, ValueError):
+        return json.loads(kept.read_bytes())
+    try:
+        _require_reachable(address)
+        entries = HfApi().list_repo_tree(address.repository, revision=address.revision, repo_type=address.kind)
+        sizes = {entry.path: entry.size for entry in entries if isinstance(entry, RepoFile)}
+    except Exception as error:
+        sizes = {path.name: path.stat().st_size for path in snapshot.iterdir() if path.is_file()}
+        if len(sizes) > 1:  # another program has fetched more than the configuration
+            return sizes
+        raise _unreachable(address, error) from error
+    with suppress(OSError), replacing(kept) as draft:  # a shared cache may be read-only
+        draft.write_text(json.dumps(sizes))
+    return sizes
+
+
+def _require_reachable(address: HubAddress) -> None:
+    """The library's own first question has no time limit."""
+    from huggingface_hub import HfApi
+
+    revision = address.revision or "main"
+    HfApi().repo_info(address.repository, repo_type=address.kind, revision=revision, timeout=TIMEOUT_SECONDS)
+
+
+def _unreachable(address: HubAddress, error: Exception) -> Refused:
+    return Refused(f"{address.repository} could not be fetched from Hugging Face: {_cause(error)}")
 
 
 def _cause(error: Exception) -> str:

@@ -1,4 +1,4 @@
-"""The decoding loop of every model and device."""
+"""The decoding loop of every VAE and device."""
 
 from collections.abc import Callable
 
@@ -7,11 +7,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from generation.latent.network import Attend, Network
+from generation.method.batching import ROW_STEP
 from generation.method.matmul import FrozenLinear
-from generation.method.sampling import group_shape, sample_nucleus
-
-# A batch shrinks by this many rows at a time, since oneDNN compiles and keeps a kernel for each size that it meets.
-ROW_STEP = 8
+from generation.method.sampling import Sampler, group_shape
 
 
 def output_layer(network: Network, dtype: torch.dtype) -> FrozenLinear:
@@ -29,12 +27,10 @@ def decode_batch(
     network: Network,
     output: Callable[[Tensor], Tensor],
     latents: Tensor,
-    *,
-    top_p: float | None,
-    keys: Tensor,
+    sampler: Sampler,
     max_tokens: int,
 ) -> list[list[int]]:
-    """Each latent's tokens, without the start and end tokens. Greedy where `top_p` is None."""
+    """Each latent's tokens, without the start and end tokens."""
     architecture = network.architecture
     added, memory = network.injections(latents)
     layers, count, heads, slots, head_width = memory.shape
@@ -49,13 +45,8 @@ def decode_batch(
         seen = cache[:, :, : slots + step + 1, : len(rows)]
         embedded = functional.embedding(tokens, network.decoder_tokens)[:, None] + added[rows]
         states = network.decoder(embedded, slots + step, [_attend_to(layer) for layer in seen])
-        logits = output(states[:, 0])
-        if top_p is None:
-            tokens = _likeliest(logits.unflatten(1, group_shape(architecture.decoder.vocabulary)))
-        else:
-            probabilities = torch.softmax(logits, dim=1, out=logits)
-            grouped = probabilities.unflatten(1, group_shape(architecture.decoder.vocabulary))
-            tokens = sample_nucleus(grouped, top_p, keys[rows], step)
+        logits = output(states[:, 0]).unflatten(1, group_shape(architecture.decoder.vocabulary))
+        tokens = sampler.choose(logits, rows, step)
         written[rows, step] = tokens.masked_fill_(~alive, architecture.end_token)
 
         # Live rows from the end of the batch take the places of finished ones.
@@ -81,9 +72,3 @@ def _attend_to(cache: Tensor) -> Attend:
         return functional.scaled_dot_product_attention(query, keys, values)
 
     return attend
-
-
-def _likeliest(logits: Tensor) -> Tensor:
-    """argmax over (rows, groups, size). On a CPU, amax is many times faster, so it narrows the search first."""
-    group = logits.amax(dim=2).argmax(dim=1)
-    return group * logits.shape[2] + logits[torch.arange(len(logits), device=logits.device), group].argmax(dim=1)

@@ -1,10 +1,18 @@
-"""Frozen linear layers in the fastest form that the device has. Everything between them stays in float32."""
+"""Frozen linear layers in the fastest form that the device has."""
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from annotation.errors import Refused
+
 PRECISIONS = {"float32": torch.float32, "bfloat16": torch.bfloat16}
+
+
+def choose_precision(name: str | None, device: torch.device) -> str:
+    if name and name not in PRECISIONS:
+        raise Refused(f"precision must be one of {', '.join(PRECISIONS)}, not {name!r}.")
+    return name or default_precision(device)
 
 
 def default_precision(device: torch.device) -> str:
@@ -17,6 +25,8 @@ def default_precision(device: torch.device) -> str:
 
 
 class FrozenLinear(nn.Module):
+    """It computes in `dtype`, and gives its results in the type of its inputs."""
+
     def __init__(self, weight: Tensor, bias: Tensor | None, dtype: torch.dtype, *, few_rows: bool) -> None:
         super().__init__()
         self.dtype = dtype
@@ -24,10 +34,10 @@ class FrozenLinear(nn.Module):
         self.weight = _packed(weight.detach().to(dtype), few_rows)
 
     def forward(self, inputs: Tensor) -> Tensor:
-        inputs = inputs.to(self.dtype)
+        rounded = inputs.to(self.dtype)
         if self.weight.is_mkldnn:
-            return torch.ops.mkldnn._linear_pointwise(inputs, self.weight, self.bias, "none", [], "").float()
-        return functional.linear(inputs, self.weight, self.bias).float()
+            return torch.ops.mkldnn._linear_pointwise(rounded, self.weight, self.bias, "none", [], "").to(inputs.dtype)
+        return functional.linear(rounded, self.weight, self.bias).to(inputs.dtype)
 
 
 def freeze_linears(module: nn.Module, dtype: torch.dtype, *, few_rows: bool) -> None:

@@ -6,9 +6,59 @@ equal distributions nearly always give the same token.
 """
 
 import math
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor
+
+from annotation.errors import Refused
+
+
+@dataclass(frozen=True)
+class Sampler:
+    """Chooses the next token of some rows of one call: the likeliest where `top_p` is None."""
+
+    top_p: float | None
+    temperature: float
+    keys: Tensor  # of each row's stream
+
+    @classmethod
+    def of(
+        cls, rows: int, top_p: float | None, temperature: float, seed: int, streams: Sequence[int] | None
+    ) -> "Sampler":
+        if top_p is not None and not 0 < top_p <= 1:
+            raise Refused(f"top_p must be above 0 and at most 1, not {top_p}. Leave it out for greedy decoding.")
+        if not 0 < temperature < math.inf:
+            raise Refused(f"temperature must be above 0, not {temperature}. Leave top_p out for greedy decoding.")
+        if streams is not None and len(streams) != rows:
+            raise Refused(f"There are {rows} rows but {len(streams)} stream numbers.")
+        numbers = torch.arange(rows) if streams is None else torch.as_tensor(streams, dtype=torch.int64)
+        return cls(top_p, temperature, stream_keys(seed, numbers))
+
+    def for_rows(self, rows: list[int], device: torch.device) -> "Sampler":
+        return Sampler(self.top_p, self.temperature, self.keys[rows].to(device))
+
+    def choose(self, logits: Tensor, rows: Tensor, step: int | Tensor) -> Tensor:
+        """From float32 logits of (rows, groups, size), which are overwritten."""
+        if self.top_p is None:
+            return likeliest(logits)
+        flat = logits.flatten(1)
+        if self.temperature != 1:
+            flat /= self.temperature
+        torch.softmax(flat, dim=1, out=flat)
+        return sample_nucleus(logits, self.top_p, self.keys[rows], step)
+
+
+def likeliest(logits: Tensor) -> Tensor:
+    """argmax over (rows, groups, size). On a CPU, amax is many times faster, so it narrows the search first."""
+    group = logits.amax(dim=2).argmax(dim=1)
+    return group * logits.shape[2] + logits[torch.arange(len(logits), device=logits.device), group].argmax(dim=1)
+
+
+def require_tokens(max_tokens: int) -> None:
+    if max_tokens < 1:
+        raise Refused(f"max_tokens must be at least 1, not {max_tokens}.")
 
 
 def group_shape(vocabulary: int) -> tuple[int, int]:
@@ -21,7 +71,7 @@ def stream_keys(seed: int, streams: Tensor) -> Tensor:
     return _mix(_mix(torch.tensor(seed, device=streams.device)) + streams)
 
 
-def sample_nucleus(probabilities: Tensor, top_p: float, keys: Tensor, step: int) -> Tensor:
+def sample_nucleus(probabilities: Tensor, top_p: float, keys: Tensor, step: int | Tensor) -> Tensor:
     """One token for each row of (rows, groups, size), which is overwritten.
 
     A token is in the nucleus when the likelier ones hold at most `top_p`. A draw outside it is made again.

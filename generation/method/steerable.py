@@ -8,6 +8,7 @@ from torch import Tensor
 
 class Sampling(TypedDict, total=False):
     top_p: float | None  # None is greedy
+    temperature: float
     seed: int
     streams: Sequence[int]  # rows with the same number share their luck
     max_tokens: int

@@ -11,6 +11,7 @@ from annotation.errors import Refused
 from generation.inputs.checkpoints import STARTER, find_checkpoint, starter_models
 from generation.latent import explore, load
 from generation.method.autoencoder import count_reconstructed
+from generation.method.batching import Batches
 from generation.method.devices import choose_device
 from generation.method.matmul import FrozenLinear
 
@@ -63,7 +64,7 @@ def test_a_stream_gives_the_same_text_at_any_batch_size(captions, batch_rows):
     latents, options = blurred(captions, 4), {"top_p": 0.9, "seed": 5, "max_tokens": 10}
     alone = [captions.decode(z[None], streams=[stream], **options)[0] for stream, z in enumerate(latents)]
     vae = copy.copy(captions)
-    vae.batch_rows = batch_rows
+    vae.batches = Batches(batch_rows)
     assert vae.decode(latents.repeat(5, 1), streams=[0, 1, 2, 3] * 5, **options) == alone * 5
 
 
@@ -83,8 +84,9 @@ def test_running_out_of_memory_halves_the_batch_and_carries_on(captions):
 
     vae, latents = copy.copy(captions), captions.encode(SENTENCES * 4)
     vae.output = cramped
+    vae.batches = Batches(1024)
     assert vae.decode(latents) == captions.decode(latents)
-    assert vae.batch_rows == 3
+    assert vae.batches.most_rows == 3
 
 
 def test_a_matrix_multiplies_alike_with_and_without_the_private_operations(monkeypatch):
@@ -171,7 +173,7 @@ def test_a_repository_id_is_fetched_from_the_hub(captions, monkeypatch):
 
 
 def test_the_cache_keeps_to_its_budget_however_long_the_sentences_may_be(captions, monkeypatch):
-    monkeypatch.setattr("generation.latent.vae.CPU_CACHE_BYTES", 4_000_000)
+    monkeypatch.setattr("generation.method.batching.CPU_BATCH_BYTES", 4_000_000)
     vae, sizes = copy.copy(captions), []
     vae.output = lambda states: sizes.append(len(states)) or captions.output(states)
     for max_tokens, rows in ((30, 22), (120, 6)):

@@ -1,5 +1,6 @@
 """A round's study as a supplement may show it: without names, the completion code, or the folders of its author."""
 
+from collections.abc import Iterable
 from pathlib import PurePath
 from typing import Any
 
@@ -18,11 +19,24 @@ def public_study(round: Round, *, keep_names: bool = False) -> dict[str, Any]:
     if "crowd" in study:  # whoever has the code can claim to have finished
         study["crowd"]["completion_code"] = "withheld"
     for model in study.get("models", []):
-        model["checkpoint"] = _without_folders(model["checkpoint"])
-        model["corpus"] = _without_folders(model["corpus"])
-        model["vectors"] = {method: _without_folders(path) for method, path in model["vectors"].items()}
+        _hide_folders(model, ("checkpoint", "corpus", "prompts"))
+        _hide_folders(model["vectors"], list(model["vectors"]))
+        for source in model["vectors"].values():
+            if isinstance(source, dict):
+                _hide_folders(source, ("file", "pairs"))
+        if not round.rules.continuations:
+            del model["chat"]
+    if not round.rules.continuations:
+        study.pop("divergence", None)
+    del study["continuations"]  # the models or the tasks tell it
     study["instruction"] = redact.prose(study.pop("instruction"))  # it is long, so it goes last
     return study
+
+
+def _hide_folders(table: dict[str, Any], keys: Iterable[str]) -> None:
+    for key in keys:
+        if isinstance(table.get(key), str):
+            table[key] = _without_folders(table[key])
 
 
 def _without_folders(source: str) -> str:

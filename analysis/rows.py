@@ -19,7 +19,16 @@ from annotation.panel.anonymity import redactors_of
 from annotation.protocol.forms.paper import CATEGORY_HINTS, NO_EFFECT
 
 DETAILS = ("custom_category", "reason", "comment", "seconds", "answered_at", "revision")
-DIRECTION_FACTS = ("task_count", "magnitude", "explained_variance", "tried", "survived", "degenerate", "description")
+DIRECTION_FACTS = (
+    "task_count",
+    "magnitude",
+    "explained_variance",
+    "tried",
+    "survived",
+    "degenerate",
+    "description",
+    "divergence",
+)
 DIRECTION_STATE = ("pk", "task_count", "no_effect")
 VOTE = ("task__direction", "task__number", "annotator", "verdict", "category")
 WHERE = ("model", "method", "number")
@@ -172,20 +181,30 @@ def _table(rows: QuerySet[Any], *fields: str) -> pd.DataFrame:
 
 def direction_table(directions: QuerySet[Direction], results: Results) -> pd.DataFrame:
     """`results.directions`, row for row, with each direction's `id` and what generation recorded."""
-    facts = _table(directions, "id", "model", "method", "number", *DIRECTION_FACTS).infer_objects()
+    facts = _table(directions, "id", "model", "method", "number", *DIRECTION_FACTS, "label")
+    facts["label"] = ["" if label is None else str(label) for label in facts["label"]]
+    facts = facts.infer_objects()
     voted = results.directions.astype({"model": str, "method": str})
     return voted.merge(facts.rename(columns={"number": "direction"}), how="left", on=["model", "method", "direction"])
 
 
 def task_lines(round: Round) -> Iterator[str]:
-    fields = ("model", "method", "number", "tasks__key", "tasks__number", "tasks__sentences")
-    rows = round.directions.order_by(*direction_order(), "tasks__number").values_list(*fields)
+    of_task = ("tasks__key", "tasks__number", "tasks__prompts", "tasks__sentences")
+    rows = round.directions.order_by(*direction_order(), "tasks__number").values_list(*WHERE, "label", *of_task)
     for batch in batches(rows.iterator(TURN_ROWS), TURN_ROWS):
         lines = []
-        for model, method, number, key, task, sentences in batch:
-            where = {"model": model, "method": method, "direction": number}
-            line = {"id": key, **where, "task": task, "sentences": sentences} if key else {**where, "no_effect": True}
-            if round.simulated:
-                line["simulated"] = True
-            lines.append(json.dumps(line) + "\n")
+        for model, method, number, label, key, task, prompts, sentences in batch:
+            line = {
+                "id": key,
+                "model": model,
+                "method": method,
+                "direction": number,
+                "label": label,
+                "task": task,
+                "prompts": prompts,
+                "sentences": sentences,
+                "no_effect": None if key else True,
+                "simulated": round.simulated or None,
+            }
+            lines.append(json.dumps({name: value for name, value in line.items() if value is not None}) + "\n")
         yield "".join(lines)

@@ -117,6 +117,7 @@ class Direction(models.Model):
     task_count = models.PositiveIntegerField(default=0)
     no_effect = models.BooleanField(default=False)
     description = models.TextField(blank=True)
+    label = models.JSONField(null=True)  # its name where it came from, such as a feature's number
     # Imported directions have none of the following.
     vector = models.BinaryField(null=True)
     magnitude = models.FloatField(null=True)
@@ -125,6 +126,9 @@ class Direction(models.Model):
     survived = models.PositiveIntegerField(null=True)
     degenerate = models.FloatField(null=True)
     seeds = models.JSONField(null=True)
+    # Of a causal model's: at the outermost level, in nats a token; and of its first task's text, for each level.
+    divergence = models.FloatField(null=True)
+    perplexities = models.JSONField(null=True)
 
     class Meta:
         constraints = (
@@ -159,6 +163,7 @@ class Task(models.Model):
     # The only identifier that an annotator sees.
     key = models.CharField(max_length=16, unique=True, default=random_key)
     sentences = models.JSONField()
+    prompts = models.JSONField(null=True)  # one for each sentence, whose versions are then its continuations
     expected = models.CharField(max_length=40, blank=True)  # the right verdicts, separated by spaces
     feedback = models.TextField(blank=True)
 

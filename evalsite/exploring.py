@@ -45,7 +45,9 @@ def _asked_direction(request: HttpRequest, round: Round) -> Direction:
 
 def _example(direction: Direction) -> str:
     task = direction.tasks.order_by("number").first()
-    return direction.round.rules.shape.unshifted(task.sentences[0]) if task else ""
+    if task is None:
+        return ""
+    return task.prompts[0] if task.prompts else direction.round.rules.shape.unshifted(task.sentences[0])
 
 
 def _decode(direction: Direction, sentence: str, *, for_admin: bool) -> dict[str, Any]:

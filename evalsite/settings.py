@@ -15,6 +15,7 @@ PACKAGE = Path(__file__).parent
 HOME = home.make_home()
 HOST_FILE = HOME / home.HOST_FILE
 MODELS_FOLDER = Path(environment.text("LATENTJURY_MODELS") or HOME / "models").expanduser().resolve()
+MOST_DOWNLOAD_BYTES = int(environment.positive_number("LATENTJURY_DOWNLOAD_GB", 40) * 10**9)
 CORPORA_FOLDER = Path(environment.text("LATENTJURY_CORPORA") or HOME / "corpora").expanduser().resolve()
 SECRET_KEY_FILE = HOME / home.SECRET_FILE
 SECRET_KEY_IS_NEW = not environment.text("LATENTJURY_SECRET_KEY") and home.make_secret_key(HOME)

@@ -1,17 +1,23 @@
 """The form for a new round. It only gathers values: `Study` checks them, as it does a file's."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from django import forms
 
+from annotation.errors import Refused
 from annotation.protocol.forms.paper import READINGS
 from annotation.protocol.methods import METHODS
 from annotation.protocol.rules import Rules, parse
-from annotation.protocol.study import Study
+from annotation.protocol.study import DEFAULT_DIVERGENCE, Study
+from generation.inputs import hub
+from generation.inputs.checkpoints import REPOSITORY_ID
 from generation.inputs.locations import Library
 
-MODEL_ROWS = 4
+VAE_ROWS = 4
+CAUSAL_ROWS = 2
+VAE = "vae"
+CAUSAL = "causal"
 
 
 class PanelForm(forms.Form):
@@ -30,7 +36,9 @@ class PanelForm(forms.Form):
     )
     reading = forms.ChoiceField(label="Primary reading", choices=READINGS.items())
     attention_checks = forms.IntegerField(min_value=0, initial=0, help_text="For each annotator.")
-    mark_changes = forms.BooleanField(label="Mark changed words", required=False, initial=True)
+    mark_changes = forms.BooleanField(
+        label="Mark changed words", required=False, initial=True, help_text="Continuations of prompts are never marked."
+    )
     practice = forms.BooleanField(label="Begin with practice tasks", required=False)
     consent = forms.CharField(
         label="Consent page", required=False, widget=forms.Textarea({"rows": 2}), help_text="Markdown. Empty for none."
@@ -45,6 +53,8 @@ class PanelForm(forms.Form):
 
     def _settings(self) -> dict[str, Any]:
         fields = {key: value for key, value in self.cleaned_data.items() if key in Study.model_fields}
+        if fields["mark_changes"]:  # the default, which depends on the kind of model
+            del fields["mark_changes"]
         code = self.cleaned_data["completion_code"]
         return fields | ({"crowd": {"completion_code": code}} if code else {})
 
@@ -57,9 +67,26 @@ class ImportForm(PanelForm):
         return parse(Rules, self._settings())
 
 
+class Section(NamedTuple):
+    title: str
+    fields: list[forms.BoundField]
+    only_for: str = ""  # a kind of model
+    is_folded: bool = False
+
+
 class StudyForm(PanelForm):
+    kind = forms.ChoiceField(
+        label="Kind of model",
+        choices=[(VAE, "Autoencoders, as in the paper"), (CAUSAL, "Causal language models")],
+        initial=VAE,
+        required=False,
+        widget=forms.RadioSelect,
+    )
     methods = forms.MultipleChoiceField(
-        choices=METHODS.items(), initial=["random", "coordinate", "pca"], widget=forms.CheckboxSelectMultiple
+        choices=METHODS.items(),
+        initial=["random", "coordinate", "pca"],
+        required=False,
+        widget=forms.CheckboxSelectMultiple,
     )
     directions = forms.IntegerField(min_value=1, initial=20, help_text="For each model and method.")
     tasks_per_direction = forms.IntegerField(min_value=1, initial=5)
@@ -67,34 +94,123 @@ class StudyForm(PanelForm):
         required=False, help_text="Empty gives every method the same amount of visible change."
     )
     seed = forms.IntegerField(min_value=0, initial=0)
+    divergence = forms.FloatField(
+        required=False,
+        initial=DEFAULT_DIVERGENCE,
+        help_text="Without a magnitude: how far each direction moves the model's predictions, in nats a token.",
+    )
 
     def __init__(self, library: Library, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        checkpoints, corpora = library.checkpoint_names(), library.corpus_names()
-        for row in range(1, MODEL_ROWS + 1):
-            self.fields[f"checkpoint_{row}"] = forms.ChoiceField(
-                label=f"Model {row}",
-                choices=[*([("", "None")] if row > 1 else []), *zip(checkpoints, checkpoints, strict=True)],
-                required=row == 1,
-            )
-            self.fields[f"corpus_{row}"] = forms.ChoiceField(
-                label="Its corpus", choices=list(zip(corpora, corpora, strict=True)), required=False
-            )
+        self.language_models = library.language_model_names()
+        corpora = library.corpus_names()
+        vaes = library.vae_names()
+        for row in range(1, VAE_ROWS + 1):
+            self.fields[f"checkpoint_{row}"] = _select(f"Model {row}", vaes, "None" if row > 1 else "")
+            self.fields[f"corpus_{row}"] = _select("Its corpus", corpora)
+        vectors = library.vector_names()
+        for row in range(1, CAUSAL_ROWS + 1):
+            for name, field in _causal_fields(corpora[1:], vectors).items():
+                self.fields[f"lm{row}_{name}"] = field
 
     @property
-    def sections(self) -> list[tuple[str, list[forms.BoundField]]]:
-        models = [name for name in self.fields if name.startswith(("checkpoint_", "corpus_"))]
-        tasks = [name for name in self.declared_fields if name not in PanelForm.declared_fields]
-        panel = [name for name in PanelForm.declared_fields if name != "name"]
-        named = (("Round", ["name"]), ("Models", models), ("Tasks", tasks), ("Panel", panel))
-        return [(title, [self[name] for name in names]) for title, names in named]
+    def sections(self) -> list[Section]:
+        def starting(*prefixes: str) -> list[forms.BoundField]:
+            return [self[name] for name in self.fields if name.startswith(prefixes)]
+
+        return [
+            Section("Round", starting("name", "kind")),
+            Section("Models", starting("checkpoint_", "corpus_"), VAE),
+            Section("Model", [*starting("lm1_"), self["divergence"]], CAUSAL),
+            Section("A second model", starting("lm2_"), CAUSAL, is_folded=not self["lm2_source"].value()),
+            Section("Tasks", starting("methods", "directions", "tasks_per_direction", "magnitude", "seed")),
+            Section("Panel", [self[name] for name in PanelForm.declared_fields if name != "name"]),
+        ]
 
     def study(self) -> Study:
-        data, models = self.cleaned_data, []
-        chosen = [(data[f"checkpoint_{row}"], data[f"corpus_{row}"] or "starter") for row in range(1, MODEL_ROWS + 1)]
+        settings = self._settings()
+        is_causal = self.cleaned_data["kind"] == CAUSAL
+        if not is_causal or settings["divergence"] is None:
+            del settings["divergence"]
+        models = self._causal_models() if is_causal else self._vaes()
+        own_methods = {method: None for model in models for method in model.get("vectors", ())}
+        settings["methods"] = [*settings["methods"], *own_methods]
+        if not models or not settings["methods"]:
+            raise Refused("Choose at least one model, and one method.")
+        if settings["magnitude"] is None:
+            settings["magnitude"] = "auto"
+        return parse(Study, {**settings, "models": models})
+
+    def _vaes(self) -> list[dict[str, Any]]:
+        data = self.cleaned_data
+        chosen = [(data[f"checkpoint_{row}"], data[f"corpus_{row}"] or "starter") for row in range(1, VAE_ROWS + 1)]
+        models = []
         for checkpoint, corpus in (pair for pair in chosen if pair[0]):
             twice = [other for other, _ in chosen].count(checkpoint) > 1
             name = checkpoint.removeprefix("starter:") + (f" on {Path(corpus).stem}" if twice else "")
             models.append({"name": name, "checkpoint": checkpoint, "corpus": corpus})
-        magnitude = "auto" if data["magnitude"] is None else data["magnitude"]
-        return parse(Study, {**self._settings(), "models": models, "magnitude": magnitude})
+        return models
+
+    def _causal_models(self) -> list[dict[str, Any]]:
+        models: list[dict[str, Any]] = []
+        for row in range(1, CAUSAL_ROWS + 1):
+            prefix = f"lm{row}_"
+            given = {
+                name.removeprefix(prefix): value for name, value in self.cleaned_data.items() if name.startswith(prefix)
+            }
+            if given["source"]:
+                models.append(_causal_model(given))
+        if len({model["name"] for model in models}) < len(models):
+            for number, model in enumerate(models, 1):
+                model["name"] += f" ({number})" if model["layer"] is None else f" at layer {model['layer']}"
+        return models
+
+
+def _select(label: str, names: list[str], if_none: str = "", help_text: str = "") -> forms.ChoiceField:
+    choices = [("", if_none)] * bool(if_none) + [(name, name) for name in names]
+    return forms.ChoiceField(label=label, choices=choices, required=False, help_text=help_text)
+
+
+def _causal_fields(texts: list[str], vectors: list[str]) -> dict[str, forms.Field]:
+    return {
+        "source": forms.CharField(
+            label="Hugging Face id, or a listed folder",
+            required=False,
+            max_length=300,
+            widget=forms.TextInput({"list": "language-models", "spellcheck": "false"}),
+            help_text="Such as HuggingFaceTB/SmolLM2-135M-Instruct. The preview shows its size before it is fetched.",
+        ),
+        "layer": forms.IntegerField(
+            label="Layer",
+            min_value=0,
+            required=False,
+            help_text="The block whose output is steered, from 0. Empty takes the directions' own, or else the middle.",
+        ),
+        "prompts": _select("Prompts", texts, "The bundled ones"),
+        "corpus": _select("Texts to find directions in", texts, "The model writes its own"),
+        "vectors": _select("Your own directions", vectors, "None", "A file or a dictionary, as a further method."),
+        "pairs": _select(
+            "Your own contrastive pairs", texts, "None", "Their differences of means, as a further method."
+        ),
+        "chat": forms.BooleanField(label="Give each prompt as a user's turn in a chat", required=False),
+    }
+
+
+def _causal_model(given: dict[str, Any]) -> dict[str, Any]:
+    source = given["source"].removeprefix("https://huggingface.co/").rstrip("/")
+    if REPOSITORY_ID.fullmatch(source.partition("@")[0]):
+        source = hub.PREFIX + source
+    vectors: dict[str, Any] = {}
+    if given["vectors"]:
+        vectors["own"] = given["vectors"]
+    if given["pairs"]:
+        vectors["contrast"] = {"pairs": given["pairs"]}
+    return {
+        "name": source.partition("@")[0].rpartition("/")[2][:80],
+        "checkpoint": source,
+        "layer": given["layer"],
+        "prompts": given["prompts"] or None,
+        "corpus": given["corpus"] or None,
+        "chat": given["chat"],
+        "vectors": vectors,
+    }

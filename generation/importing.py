@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any, Self, TextIO
@@ -17,8 +18,7 @@ from annotation.lib.names import find_clash, name_key, spellings
 from annotation.lib.texts import holds_json_list, json_list_items, open_text
 from annotation.models import Direction, Round, Task
 from annotation.protocol.methods import METHODS, MOST_GROUPS
-from annotation.protocol.rules import Name, Rules, Sentences, Settings, parse
-from annotation.protocol.shape import Grid
+from annotation.protocol.rules import Label, Line, Name, Rules, Sentences, Settings, parse, require_a_prompt_each
 from annotation.rounds.drafts import drafting
 from annotation.rounds.lifecycle import require_free_name
 from generation.method.describing import degenerate_share, describe
@@ -38,6 +38,8 @@ class TaskLine(Settings):
     direction: int = Field(ge=1, lt=2**31, strict=False)
     task: int | None = Field(None, ge=1, lt=2**31, strict=False)
     sentences: Sentences | None = None
+    prompts: list[Line] | None = None
+    label: Label = None
     no_effect: bool | None = Field(False, strict=False)
 
     @model_validator(mode="after")
@@ -46,50 +48,75 @@ class TaskLine(Settings):
             raise ValueError("sentences: a no_effect direction has none")
         if not self.no_effect and (missing := [key for key in ("task", "sentences") if getattr(self, key) is None]):
             raise ValueError(f"{missing[0]}: this key is required")
+        if self.sentences:
+            require_a_prompt_each(self.prompts, self.sentences)
         return self
+
+
+@dataclass
+class ReadDirection:
+    label: Label = None
+    tasks: dict[int, TaskLine] = field(default_factory=dict)
 
 
 def import_round(rules: Rules, path: Path, *, actor: str, shown_name: str = "") -> Round:
     """All of the file, or nothing."""
     require_free_name(rules.name)
-    grids = _read_directions(path, shown_name or path.name)
-    rules.check_size(sum(map(len, grids.values())))
+    read = _read_directions(path, shown_name or path.name)
+    lines = [line for direction in read.values() for line in direction.tasks.values()]
+    rules = rules.settled(continuations=any(line.prompts for line in lines))
+    rules.check_size(len(lines))
     directions = []
-    for key, tasks in grids.items():
-        sentences = [versions for grid in tasks.values() for versions in grid]
-        directions.append((*key, len(tasks), not tasks, describe(sentences), degenerate_share(sentences, rules.shape)))
+    for key, direction in read.items():
+        sentences = [versions for line in direction.tasks.values() for versions in line.sentences or ()]
+        count = len(direction.tasks)
+        directions.append(
+            (*key, direction.label, count, not count, describe(sentences), degenerate_share(sentences, rules.shape))
+        )
     with drafting(rules, actor=actor, state=Round.State.READY) as round, writing_in_turns() as give_way:
-        fields = ("round", "model", "method", "number", "task_count", "no_effect", "description", "degenerate")
+        fields = ("round", "model", "method", "number", "label", "task_count", "no_effect", "description", "degenerate")
         insert_rows(Direction, fields, ((round.pk, *row) for row in directions), give_way)
-        stored = zip(round.directions.order_by("pk").values_list("pk", flat=True), grids.values(), strict=True)
-        rows = ((round.pk, direction, number, grid) for direction, tasks in stored for number, grid in tasks.items())
-        insert_rows(Task, ("round", "direction", "number", "sentences"), rows, give_way)
+        insert_rows(Task, ("round", "direction", "number", "sentences", "prompts"), _task_rows(round, read), give_way)
     return round
 
 
-def _read_directions(path: Path, name: str) -> dict[DirectionKey, dict[int, Grid]]:
-    directions: dict[DirectionKey, dict[int, Grid]] = defaultdict(dict)
+def _task_rows(round: Round, read: dict[DirectionKey, ReadDirection]) -> Iterator[tuple[Any, ...]]:
+    ids = list(round.directions.order_by("pk").values_list("pk", flat=True))
+    for pk, direction in zip(ids, read.values(), strict=True):
+        for number, line in direction.tasks.items():
+            yield round.pk, pk, number, line.sentences, line.prompts
+
+
+def _read_directions(path: Path, name: str) -> dict[DirectionKey, ReadDirection]:
+    directions: dict[DirectionKey, ReadDirection] = defaultdict(ReadDirection)
     known = spellings(METHODS)
     for where, line in _lines(path, name):
         key = line.model, known.get(name_key(line.method), line.method), line.direction
-        if key in directions and (line.no_effect or not directions[key]):
-            raise Refused(f"{where}a no_effect direction has one line, and {_label(key)} has another.")
-        tasks = directions[key]
-        if line.task in tasks:
-            raise Refused(f"{where}task {line.task} of {_label(key)} is there twice.")
-        if len(tasks) == MOST_TASKS_PER_DIRECTION:
-            raise Refused(f"{where}{_label(key)} has more than the limit of {MOST_TASKS_PER_DIRECTION} tasks.")
-        if line.task and line.sentences:
-            tasks[line.task] = line.sentences
-    if not any(directions.values()):
+        if key in directions and (line.no_effect or not directions[key].tasks):
+            raise Refused(f"{where}a no_effect direction has one line, and {_named(key)} has another.")
+        _add_line(directions[key], line, where, _named(key))
+    if not any(direction.tasks for direction in directions.values()):
         raise Refused(f"{name} has no tasks.")
-    for index, field in enumerate(("model", "method")):
+    for index, kind in enumerate(("model", "method")):
         names = sorted({str(key[index]) for key in directions})
         if len(names) > MOST_GROUPS:
-            raise Refused(f"{name} has {len(names)} {field}s; the limit is {MOST_GROUPS}.")
+            raise Refused(f"{name} has {len(names)} {kind}s; the limit is {MOST_GROUPS}.")
         if clash := find_clash(names):
-            raise Refused(f"{name} {clash} as a {field}. If they are one name spelt in two ways, spell them alike.")
+            raise Refused(f"{name} {clash} as a {kind}. If they are one name spelt in two ways, spell them alike.")
     return directions
+
+
+def _add_line(direction: ReadDirection, line: TaskLine, where: str, named: str) -> None:
+    if line.task in direction.tasks:
+        raise Refused(f"{where}task {line.task} of {named} is there twice.")
+    if len(direction.tasks) == MOST_TASKS_PER_DIRECTION:
+        raise Refused(f"{where}{named} has more than the limit of {MOST_TASKS_PER_DIRECTION} tasks.")
+    if line.label is not None:
+        if direction.label not in (None, line.label):
+            raise Refused(f"{where}{named} has two labels, {direction.label!r} and {line.label!r}.")
+        direction.label = line.label
+    if line.task and line.sentences:
+        direction.tasks[line.task] = line
 
 
 def _lines(path: Path, name: str) -> Iterator[tuple[str, TaskLine]]:
@@ -124,5 +151,5 @@ def _json_lines(file: TextIO, name: str) -> Iterator[tuple[str, Any]]:
             raise Refused(f"{where}not a JSON object on one line ({cause}).") from None
 
 
-def _label(key: DirectionKey) -> str:
+def _named(key: DirectionKey) -> str:
     return f"{key[0]}, {key[1]}, direction {key[2]}"

@@ -51,14 +51,14 @@ class Worker(models.Model):
 
 
 class SentencePool(models.Model):
-    """A model's sentences in one round, encoded and decoded once for all its methods. The hidden ones come last."""
+    """A model's sentences or prompts in one round, written once for all its methods. The hidden ones come last."""
 
     round = models.ForeignKey(Round, models.CASCADE, related_name="pools", db_index=False)
     model = models.CharField(max_length=100)
     sentences = models.JSONField()
     middles = models.JSONField()
     latents = models.BinaryField()
-    spread = models.FloatField()  # the first principal component's standard deviation
+    spread = models.FloatField()  # the first principal component's standard deviation, or a token's median norm
 
     class Meta:
         constraints = (models.UniqueConstraint(fields=("round", "model"), name="one_pool_a_model"),)

@@ -1,16 +1,21 @@
 """What an admin should know before opening a round."""
 
+from collections import defaultdict
 from dataclasses import dataclass
+from statistics import median
 
-from django.db.models import Avg, Count, Min, Q, Sum
+from django.db.models import Avg, Count, Max, Min, Q, Sum
 
-from annotation.lib.phrases import counted
+from annotation.lib.phrases import counted, listed
 from annotation.models import Round
 from annotation.protocol.methods import method_order
-from annotation.protocol.provenance import AutoencoderRecord, Magnitude
+from annotation.protocol.provenance import AutoencoderRecord, CausalRecord, Magnitude
 from generation.inputs.recipe import POOR_RECONSTRUCTION
 
 MANY_DEGENERATE = 0.25
+# Text this many times as surprising as the unshifted text is usually no longer language.
+BROKEN_PERPLEXITY = 8
+MOST_NAMED = 10
 
 
 @dataclass(frozen=True)
@@ -27,6 +32,12 @@ class MethodReview:
     sentences_kept: int | None
     degenerate_share: float | None
     sample: int | None  # a direction that has tasks
+    least_magnitude: float | None
+    most_magnitude: float | None
+    least_divergence: float | None
+    most_divergence: float | None
+    perplexities: list[float | None]  # by level: the median over its directions
+    broken: list[int]  # the numbers of directions whose text breaks at some level
 
     @property
     def filtered(self) -> float | None:
@@ -37,9 +48,13 @@ class MethodReview:
 
 @dataclass(frozen=True)
 class Review:
-    models: list[tuple[str, AutoencoderRecord]]
+    models: list[tuple[str, AutoencoderRecord | CausalRecord]]
     methods: list[MethodReview]
     warnings: list[str]
+
+    @property
+    def is_of_causal_models(self) -> bool:
+        return any(isinstance(record, CausalRecord) for _, record in self.models)
 
 
 def review(round: Round) -> Review:
@@ -47,13 +62,9 @@ def review(round: Round) -> Review:
     methods = _review_methods(round)
     warnings = []
     for name, record in models:
-        if record.reconstructed < POOR_RECONSTRUCTION:
-            warnings.append(
-                f"{name} reconstructs only {record.reconstructed:.0%} of its sentences, so its text may be garbled "
-                "even at level 0. Read some of its tasks before you open the round."
-            )
+        warnings += _warnings_of_model(name, record)
     for cell in methods:
-        warnings += [f"{cell.model}, {cell.method}: {warning}" for warning in _warnings(cell)]
+        warnings += [f"{cell.model}, {cell.method}: {warning}" for warning in _warnings(round, cell)]
     return Review(models, methods, warnings)
 
 
@@ -66,19 +77,71 @@ def _review_methods(round: Round) -> list[MethodReview]:
         sentences_kept=Sum("survived"),
         degenerate_share=Avg("degenerate"),
         sample=Min("pk", filter=Q(task_count__gt=0)),
+        least_magnitude=Min("magnitude"),
+        most_magnitude=Max("magnitude"),
+        least_divergence=Min("divergence"),
+        most_divergence=Max("divergence"),
     )
+    perplexities = _perplexities(round)
     methods = []
     for cell in cells:
         record = round.provenance.models.get(cell["model"])
         magnitude = record.magnitudes.get(cell["method"]) if record else None
-        methods.append(MethodReview(magnitude=magnitude, **cell))
+        by_number = perplexities[cell["model"], cell["method"]]
+        broken = [number for number, levels in by_number.items() if _is_broken(levels, round.rules.shape.zero)]
+        medians = [_median(level) for level in zip(*by_number.values(), strict=True)]
+        methods.append(MethodReview(magnitude=magnitude, perplexities=medians, broken=broken, **cell))
     return sorted(methods, key=lambda cell: (cell.model, method_order(cell.method)))
 
 
-def _warnings(cell: MethodReview) -> list[str]:
+def _perplexities(round: Round) -> dict[tuple[str, str], dict[int, list[float | None]]]:
+    found: dict[tuple[str, str], dict[int, list[float | None]]] = defaultdict(dict)
+    if round.is_generated and round.rules.continuations:
+        measured = round.directions.filter(perplexities__isnull=False).order_by("number")
+        for model, method, number, levels in measured.values_list("model", "method", "number", "perplexities"):
+            found[model, method][number] = levels or []
+    return found
+
+
+def _median(values: tuple[float | None, ...]) -> float | None:
+    known = [value for value in values if value]
+    return median(known) if known else None
+
+
+def _is_broken(levels: list[float | None], zero: int) -> bool:
+    unshifted = levels[zero]
+    return bool(unshifted and max(filter(None, levels)) > BROKEN_PERPLEXITY * unshifted)
+
+
+def _warnings_of_model(name: str, record: AutoencoderRecord | CausalRecord) -> list[str]:
     found = []
+    if isinstance(record, AutoencoderRecord) and record.reconstructed < POOR_RECONSTRUCTION:
+        found.append(
+            f"{name} reconstructs only {record.reconstructed:.0%} of its sentences, so its text may be garbled "
+            "even at level 0. Read some of its tasks before you open the round."
+        )
+    if isinstance(record, CausalRecord) and record.long_prompts:
+        found.append(f"{name}: {counted(record.long_prompts, 'prompt was', 'prompts were')} too long, and skipped.")
+    for method, other in record.foreign_vectors.items():
+        found.append(f"{name}, {method}: the dictionary says that it is of {other}. Check that this is the same model.")
+    return found
+
+
+def _warnings(round: Round, cell: MethodReview) -> list[str]:
+    found = []
+    if cell.broken:
+        numbers = [str(number) for number in cell.broken[:MOST_NAMED]]
+        more = [f"{len(cell.broken) - MOST_NAMED} more"] if cell.broken[MOST_NAMED:] else []
+        setting = "divergence" if cell.magnitude and cell.magnitude.automatic else "magnitude"
+        found.append(
+            f"the text may break in direction {listed(numbers + more)}, where perplexity grows more than "
+            f"{BROKEN_PERPLEXITY}-fold. Read those tasks, and consider a lower {setting}."
+        )
     if cell.magnitude and not cell.magnitude.reached:
-        found.append("even the largest magnitude changed fewer than three quarters of the sentences.")
+        if round.rules.continuations:
+            found.append(f"some directions could not be brought to a divergence of {round.study.divergence:g}.")
+        else:
+            found.append("even the largest magnitude changed fewer than three quarters of the sentences.")
     if cell.magnitude and cell.magnitude.lowest:
         found.append(
             "even the smallest magnitude changed three quarters of the sentences, "

@@ -18,7 +18,8 @@ from annotation.rounds.lifecycle import free_name, require_free_name
 from annotation.views.access import admin_page, user_of
 from generation.forms import ImportForm, StudyForm
 from generation.importing import import_round
-from generation.inputs.locations import check_inputs
+from generation.inputs import hub
+from generation.inputs.checking import Checked, check_inputs
 from generation.jobs.planning import create_round, site_library
 
 
@@ -31,9 +32,8 @@ def new_round(request: HttpRequest) -> HttpResponse:
             with open_text(Path(upload.temporary_file_path()), str(upload.name)) as file:
                 return _preview(request, file.read(MOST_STUDY_CHARACTERS + 1), str(upload.name))
         if form.is_valid():
-            study = form.study()
-            _check(study)
-            return _preview(request, _as_toml(study))
+            checked = _check(form.study())
+            return _preview(request, _as_toml(checked.study), checked=checked)
     except Refused as error:
         messages.error(request, str(error))
     context = {"form": form, "library": site_library()}
@@ -56,7 +56,12 @@ def start_round(request: HttpRequest) -> HttpResponse:
     if "start" in request.POST:
         try:
             study = parse_study(text, "The study")
-            return redirect(create_round(study, actor=user_of(request).username))
+            # A model that was typed in after the preview has not had its size shown.
+            if request.POST.get("previewed", _sources(study)) == _sources(study):
+                return redirect(create_round(study, actor=user_of(request).username))
+            messages.warning(
+                request, "The models have changed, so nothing has started. Check their size, and start again."
+            )
         except Refused:
             pass  # the preview names the cause
     return _preview(request, text)
@@ -77,29 +82,45 @@ def upload_tasks(request: HttpRequest) -> HttpResponse:
     return render(request, "generation/import.html", {"form": form}, status=400 if request.method == "POST" else 200)
 
 
-def _check(study: Study) -> None:
+def _check(study: Study) -> Checked:
     study.check_size(study.task_count)
     require_free_name(study.name)
-    check_inputs(study, site_library())
+    return check_inputs(study, site_library())
 
 
-def _preview(request: HttpRequest, text: str, origin: str = "The study") -> HttpResponse:
+def _preview(
+    request: HttpRequest, text: str, origin: str = "The study", checked: Checked | None = None
+) -> HttpResponse:
     context: dict[str, Any] = {"text": text[:MOST_STUDY_CHARACTERS]}
     try:
-        study = parse_study(text, origin)
-        _check(study)
+        checked = checked or _check(parse_study(text, origin))
     except Refused as error:
         messages.error(request, str(error))
         return render(request, "generation/preview.html", context, status=400)
-    fewest, spare = divmod(study.task_count * study.answers_per_task, study.annotators)
+    study = checked.study
+    fewest, spare = divmod(checked.task_count * study.answers_per_task, study.annotators)
     checks = study.attention_checks + len(study.check_tasks)
-    context |= {"study": study, "fewest": fewest + checks, "most": fewest + checks + bool(spare)}
-    context["too_few_people"] = study.annotators < study.tasks_per_direction * study.answers_per_task
+    context |= {
+        "study": study,
+        "checked": checked,
+        "is_full": checked.task_count == study.task_count,
+        "fewest": fewest + checks,
+        "most": fewest + checks + bool(spare),
+        "too_few_people": study.annotators < study.tasks_per_direction * study.answers_per_task,
+        "previewed": _sources(study),
+    }
     return render(request, "generation/preview.html", context)
 
 
+def _sources(study: Study) -> str:
+    return " ".join(entry.checkpoint for entry in study.models if entry.checkpoint.startswith(hub.PREFIX))
+
+
 def _as_toml(study: Study) -> str:
-    """The main settings, and any others that are not at their defaults."""
-    main = ("name", "methods", "directions", "tasks_per_direction", "annotators", "seed", "stop", "magnitude")
-    fields = {key: getattr(study, key) for key in main} | study.model_dump(mode="json", exclude_defaults=True)
+    """The main settings of a settled study, and any others that are not at their defaults."""
+    main = {"name", "methods", "directions", "tasks_per_direction", "annotators", "seed", "stop", "magnitude"}
+    if study.continuations:
+        main |= {"divergence", *study.defaults_for_continuations()}
+    fields = study.model_dump(mode="json", include=main)
+    fields |= study.model_dump(mode="json", exclude_defaults=True, exclude={"continuations"})
     return tomli_w.dumps(fields, multiline_strings=True)

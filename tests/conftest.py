@@ -1,4 +1,5 @@
 import os
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -48,3 +49,28 @@ def captions():
     from generation.latent import load
 
     return load("starter:captions", precision="float32", device="cpu")
+
+
+@pytest.fixture(scope="session")
+def small_lm(tmp_path_factory):
+    """The folder of a small random language model."""
+    from tests.support.language_models import save_small_model
+
+    return save_small_model(tmp_path_factory.mktemp("models") / "small-lm")
+
+
+@pytest.fixture(scope="session")
+def downloaded():
+    """Gives the folder of a model on the Hub. Only CI fetches one that is not in the cache."""
+    from huggingface_hub import snapshot_download
+
+    def folder_of(name):
+        wanted = {"allow_patterns": ["*.json", "*.txt", "model.safetensors"], "ignore_patterns": ["*/*"]}
+        may_fetch = os.environ.get("CI") or os.environ.get("TEST_DOWNLOADS")
+        with suppress(OSError):
+            folder = Path(snapshot_download(name, local_files_only=not may_fetch, **wanted))
+            if (folder / "model.safetensors").exists():
+                return folder
+        pytest.skip(f"needs {name} from Hugging Face; set TEST_DOWNLOADS=1 to fetch it")
+
+    return folder_of

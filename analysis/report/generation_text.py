@@ -1,11 +1,12 @@
 """How a round's tasks were made, in sentences for its methods paragraph."""
 
-from fractions import Fraction
-
+from analysis.report import steering_text
+from analysis.report.shifts_text import decoding_of, directions_taken, multiples_of_m
 from annotation.lib.phrases import counted, listed
 from annotation.models import Round
 from annotation.protocol.methods import method_label
-from annotation.protocol.shape import Shape, in_words
+from annotation.protocol.provenance import AutoencoderRecord
+from annotation.protocol.shape import counted_in_words, in_words
 
 PAPER = "“Unsupervised Discovery of Interpretable Latent Manipulations in Language VAEs”"
 PAPER_MAGNITUDES = {"pca": 5, "random": 10, "coordinate": 10}
@@ -13,42 +14,55 @@ PAPER_MAGNITUDES = {"pca": 5, "random": 10, "coordinate": 10}
 
 def how_tasks_were_made(round: Round) -> list[str]:
     shape = round.rules.shape
+    unit = "prompt" if round.rules.continuations else "sentence"
     if not round.is_generated:
-        size = f"{in_words(shape.sentences)} sentences at {in_words(len(shape.levels))} levels"
+        size = f"{counted_in_words(shape.sentences, unit)} at {in_words(len(shape.levels))} levels"
         return [
             f"The tasks were made elsewhere and imported into Latent Jury; each showed {size}.",
             f"The form and the vote were based on those of {PAPER}.",
             _tasks_per_direction(round, ""),
         ]
-    study = round.study
-    decoding = f"nucleus sampling (p = {study.top_p})" if study.decoding == "nucleus" else "greedy decoding"
+    making = steering_text.how_models_were_steered if round.rules.continuations else _how_latents_were_moved
     return [
-        f"We followed the human evaluation of {PAPER}, as carried out by Latent Jury.",
-        f"From each model's corpus we encoded {_encoded(round)}, and took {study.directions} unit directions "
-        f"by each method ({', '.join(map(method_label, study.methods))}), with the seed {study.seed}.",
-        f"We moved the posterior means of {study.sentences} sentences by {_multiples_of_m(shape)} "
-        f"along each direction (m was, for {_magnitudes(round)}), and decoded them by {decoding}.",
-        f"A sentence was dropped for a direction when {in_words(shape.too_many_alike)} of its versions were identical.",
-        _tasks_per_direction(round, f" of {in_words(shape.sentences)} surviving sentences"),
+        f"We {'adapted' if round.rules.continuations else 'followed'} the human evaluation of {PAPER}, as "
+        "carried out by Latent Jury.",
+        *making(round),
+        f"A {unit} was dropped for a direction when {in_words(shape.too_many_alike)} of its versions were identical.",
+        _tasks_per_direction(round, f" of {counted_in_words(shape.sentences, f'surviving {unit}')}"),
     ]
 
 
 def departures(round: Round) -> list[str]:
     if not round.is_generated:
         return ["The tasks were imported, so how they were made is not recorded here."]
-    return [*_departures_of_models(round), *_departures_of_magnitudes(round), *_departures_of_decoding(round)]
+    found = [] if set(round.study.methods) == set(PAPER_MAGNITUDES) else ["The methods were not the paper's three."]
+    if round.rules.continuations:
+        return [*steering_text.departures(round), *found]
+    return [*_departures_of_models(round), *found, *_departures_of_magnitudes(round), *_departures_of_decoding(round)]
 
 
-def _multiples_of_m(shape: Shape) -> str:
-    """Such as "−m, −m/2, 0, m/2 and m"."""
-    terms = []
-    for level in shape.levels:
-        share = Fraction(abs(level), shape.reach)
-        term = "m" if share.numerator == 1 else f"{share.numerator}m"
-        if share.denominator > 1:
-            term += f"/{share.denominator}"
-        terms.append(("−" if level < 0 else "") + term if level else "0")
-    return listed(terms)
+def _how_latents_were_moved(round: Round) -> list[str]:
+    study = round.study
+    own = _own_code(round)
+    decoded = decoding_of(study)
+    if own:
+        theirs = f"the own decoder of {listed(own)}, whose sampling is not recorded here"
+        decoded = theirs if len(own) == len(study.models) else f"{decoded}, or by {theirs}"
+    return [
+        f"From each model's corpus we encoded {_encoded(round)}.",
+        *directions_taken(round),
+        f"We moved the {'latent vectors' if own else 'posterior means'} of {study.sentences} sentences by "
+        f"{multiples_of_m(study.shape)} "
+        f"along each direction (m was, for {_magnitudes(round)}), and decoded them by {decoded}.",
+    ]
+
+
+def _own_code(round: Round) -> list[str]:
+    return sorted(name for name, record in _autoencoders(round).items() if record.own_code)
+
+
+def _autoencoders(round: Round) -> dict[str, AutoencoderRecord]:
+    return {name: record for name, record in round.provenance.models.items() if isinstance(record, AutoencoderRecord)}
 
 
 def _magnitudes(round: Round) -> str:
@@ -80,7 +94,7 @@ def _tasks_per_direction(round: Round, of_what: str) -> str:
 
 def _departures_of_models(round: Round) -> list[str]:
     study = round.study
-    records = round.provenance.models
+    records = _autoencoders(round)
     found = []
     if not_optimus := sorted(name for name, record in records.items() if not record.optimus_format):
         found.append(f"These models were not OPTIMUS's released checkpoints: {', '.join(not_optimus)}.")
@@ -88,8 +102,6 @@ def _departures_of_models(round: Round) -> list[str]:
         found.append(f"The number of models was {len(records)}; the paper had 3.")
     if stand_in := [model.name for model in study.models if model.corpus == "starter"]:
         found.append(f"Model-written sentences stood in for the training data of: {', '.join(stand_in)}.")
-    if set(study.methods) != set(PAPER_MAGNITUDES):
-        found.append("The methods were not the paper's three.")
     if any(record.sentences != 50_000 for record in records.values()):
         found.append(f"We encoded {_encoded(round)}; the paper, 50,000 for each model.")
     return found
@@ -118,12 +130,19 @@ def _departures_of_magnitudes(round: Round) -> list[str]:
 def _departures_of_decoding(round: Round) -> list[str]:
     study = round.study
     shape = study.shape
-    if study.decoding == "greedy":
-        found = ["Decoding was greedy; the paper used nucleus sampling."]
-    else:
-        found = [f"The {in_words(len(shape.levels))} versions of a sentence shared their random numbers."]
-    found.append(f"Decoding stopped at {study.max_tokens} tokens, and longer sentences were left out of the corpus.")
+    found = []
+    if len(_own_code(round)) < len(study.models):
+        where = "In our own decoder, " if _own_code(round) else "In decoding, "
+        if study.decoding == "greedy":
+            found.append(f"{where}the likeliest token was always taken; the paper used nucleus sampling.")
+        else:
+            found.append(
+                f"{where}the {in_words(len(shape.levels))} versions of a sentence shared their random numbers."
+            )
+        found.append(
+            f"Decoding stopped at {study.max_tokens} tokens, and longer sentences were left out of the corpus."
+        )
     if study.max_sentences > study.sentences:
-        fewer = f"fewer than {in_words(shape.sentences)} sentences"
+        fewer = f"fewer than {counted_in_words(shape.sentences, 'sentence')}"
         found.append(f"Where {fewer} survived, more were tried, up to {study.max_sentences} in all.")
     return found

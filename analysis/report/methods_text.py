@@ -70,6 +70,8 @@ def _departures_of_settings(round: Round) -> list[str]:
     whose = "our own" if round.rules.instruction else "that of Latent Jury"
     found = [f"The instruction was {whose} (instruction.md), not the paper's."]
     for key, (papers, words) in PAPER_SETTINGS.items():
+        if key == "sentences" and round.rules.continuations:  # the paragraph has the number of prompts
+            continue
         ours = getattr(round.rules, key, papers)
         if ours != papers:
             found.append(f"We used {ours} {words}; the paper used {papers}.")

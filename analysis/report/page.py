@@ -135,7 +135,9 @@ def _gallery(round: Round, results: Results, links: Links) -> list[tuple[str, li
                 "direction__number": row["direction"],
             }
             task = Task.objects.filter(direction__round=round, **where).order_by("number")[0]
-            row |= {"sentences": task.sentences[:GALLERY_SENTENCES], "link": links.direction(task.direction_id or 0)}
+            row["sentences"] = task.sentences[:GALLERY_SENTENCES]
+            row["prompts"] = task.prompts
+            row["link"] = links.direction(task.direction_id or 0)
         if rows:
             gallery.append((category, rows))
     return gallery

@@ -26,6 +26,7 @@ class QueuedTask(NamedTuple):
     number: int
     is_practice: bool
     sentences: Grid
+    prompts: list[str] | None
 
 
 class Queue(NamedTuple):
@@ -69,7 +70,7 @@ def find_annotator(purpose: str, secret: str) -> Annotator | None:
 
 def look_at_queue(annotator: Annotator) -> Queue:
     row = _fetch(
-        """SELECT s.id AS seat, a.tasks_done, a.tasks_left, t.key, t.kind, t.number, t.sentences
+        """SELECT s.id AS seat, a.tasks_done, a.tasks_left, t.key, t.kind, t.number, t.sentences, t.prompts
            FROM annotation_annotator a
            LEFT JOIN annotation_seat s ON s.annotator_id = a.id
            LEFT JOIN annotation_task t ON t.id = (
@@ -84,7 +85,13 @@ def look_at_queue(annotator: Annotator) -> Queue:
     left = _count_left(annotator) if row["tasks_left"] is None else row["tasks_left"]
     task = None
     if row["key"]:
-        task = QueuedTask(row["key"], row["number"], row["kind"] == Task.Kind.PRACTICE, json.loads(row["sentences"]))
+        task = QueuedTask(
+            key=row["key"],
+            number=row["number"],
+            is_practice=row["kind"] == Task.Kind.PRACTICE,
+            sentences=json.loads(row["sentences"]),
+            prompts=json.loads(row["prompts"] or "null"),
+        )
     return Queue(row["seat"] is not None, done, left, task)
 
 

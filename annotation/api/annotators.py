@@ -61,6 +61,8 @@ def _reply(annotator: Annotator, **reply: Any) -> Response:
     reply |= {"task": None, "done": standing.done, "total": standing.total, "state": standing.state}
     if task := standing.task:
         reply["task"] = {"id": task.key, "sentences": task.sentences}
+        if task.prompts:
+            reply["task"]["prompts"] = task.prompts
         if task.is_practice:
             reply["task"]["practice"] = True
     if standing.state == "consent":

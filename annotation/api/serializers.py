@@ -56,6 +56,9 @@ class AnswerSerializer(serializers.Serializer):
 class TaskSerializer(serializers.Serializer):
     id = serializers.CharField()
     sentences = serializers.ListField(child=serializers.ListField(child=serializers.CharField()))
+    prompts = serializers.ListField(
+        child=serializers.CharField(), required=False, help_text="one for each sentence, whose versions continue it"
+    )
     practice = serializers.BooleanField(required=False)
 
 

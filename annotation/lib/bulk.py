@@ -65,7 +65,7 @@ def insert_rows(
 
     def stored(field: Any, values: Sequence[Any]) -> Sequence[Any]:
         if isinstance(field, BinaryField | DateTimeField | JSONField):
-            return [field.get_db_prep_save(value, connection) for value in values]
+            return [None if value is None else field.get_db_prep_save(value, connection) for value in values]
         return values
 
     count = 0

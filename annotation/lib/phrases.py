@@ -22,3 +22,9 @@ def file_size(size: int) -> str:
     if size >= 10**9:
         return f"{size / 10**9:,.1f} GB"
     return f"{max(1, round(size / 10**6))} MB"
+
+
+def span(least: float, most: float) -> str:
+    """Such as '0.48 to 0.52', or one number where they round alike."""
+    ends = [f"{float(f'{end:.3g}'):g}" for end in (least, most)]
+    return " to ".join(dict.fromkeys(ends))

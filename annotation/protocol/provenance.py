@@ -10,7 +10,7 @@ class Record(BaseModel):
 
 
 class Magnitude(Record):
-    m: float
+    m: float  # where each direction has its own, their median
     automatic: bool
     reached: bool  # whether the rule for it was met
     lowest: bool = False  # whether it was met at the smallest that is tried
@@ -22,6 +22,8 @@ class ModelRecord(Record):
     hash: str
     corpus_hash: str | None = None
     vector_hashes: dict[str, str] = Field(default_factory=dict)
+    # By method: the model that a dictionary names as its own, where that does not look like this one.
+    foreign_vectors: dict[str, str] = Field(default_factory=dict)
     commits: list[str] = Field(default_factory=list)
     precision: str
     latent_size: int
@@ -37,10 +39,23 @@ class ModelRecord(Record):
 class AutoencoderRecord(ModelRecord):
     optimus_format: bool
     reconstructed: float
+    own_code: bool = False
+
+
+class CausalRecord(ModelRecord):
+    architecture: str
+    layer: int
+    layers: int
+    block: str  # the module to whose output the shift is added
+    median_norm: float
+    prompts: int  # that tasks are drawn from
+    prompts_hash: str
+    long_prompts: int  # skipped, since the model could not hold them with their continuation
+    calibrated_on_bundled: bool  # for want of spare prompts of the study's own
 
 
 class Provenance(Record):
-    models: dict[str, AutoencoderRecord] = Field(default_factory=dict)
+    models: dict[str, AutoencoderRecord | CausalRecord] = Field(default_factory=dict)
     # Each Hugging Face address of the study, with the commit that it led to.
     commits: dict[str, str] = Field(default_factory=dict)
     # As the study gave it, once an admin has edited it.

@@ -1,5 +1,6 @@
 """The part of a study that concerns the panel. It is all that a round of imported tasks has."""
 
+import math
 import re
 import tomllib
 from collections.abc import Iterable, Mapping
@@ -14,7 +15,7 @@ from annotation.lib.names import find_clash, is_visible, name_key, spellings
 from annotation.lib.sheets import MISSING
 from annotation.protocol.forms.form import Form
 from annotation.protocol.forms.paper import CATEGORIES, CATEGORY_HINTS, CUSTOM, PaperForm
-from annotation.protocol.shape import PAPER_SHAPE, Shape
+from annotation.protocol.shape import PAPER_SHAPE, Grid, Shape
 from annotation.protocol.stopping import StopRule
 
 MOST_ANNOTATORS = 2000
@@ -24,6 +25,7 @@ MOST_STUDY_CHARACTERS = 1_000_000
 MOST_SENTENCE_CHARACTERS = 2000
 MOST_INSTRUCTION_CHARACTERS = 50_000
 MOST_KEY_PARTS = 50
+MOST_LABEL_CHARACTERS = 500
 ROUND_NAME = r"[A-Za-z0-9][A-Za-z0-9_.-]*"
 # tomllib's memory grows with the square of a key's parts.
 _ENDLESS_KEY = re.compile(rf"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){{{MOST_KEY_PARTS}}}""")
@@ -50,6 +52,21 @@ def _round_name(text: str) -> str:
     return text
 
 
+def _label(given: Any) -> int | str | None:
+    if isinstance(given, float):  # pandas writes 12.0 and NaN in a column that has gaps
+        given = None if math.isnan(given) else int(given) if given.is_integer() else str(given)
+    if isinstance(given, str):
+        given = " ".join(_storable(given).encode(errors="replace").decode().split()) or None
+    if (
+        given is None
+        or (type(given) is int and abs(given) < 2**53)
+        or (type(given) is str and len(given) <= MOST_LABEL_CHARACTERS)
+    ):
+        return given
+    raise ValueError(f"must be a whole number, or text of at most {MOST_LABEL_CHARACTERS} characters")
+
+
+Label = Annotated[Any, AfterValidator(_label)]
 Name = Annotated[str, Field(max_length=100), AfterValidator(_name)]
 Prose = Annotated[str, Field(max_length=MOST_INSTRUCTION_CHARACTERS), AfterValidator(_storable)]
 Line = Annotated[str, Field(max_length=MOST_SENTENCE_CHARACTERS), AfterValidator(_storable)]
@@ -98,12 +115,23 @@ class Wording(Settings):
     ] = Field(default_factory=lambda: [Category(name=name) for name in CATEGORY_HINTS])
 
 
+def require_a_prompt_each(prompts: list[str] | None, sentences: Grid) -> None:
+    if prompts is not None and len(prompts) != len(sentences):
+        raise ValueError(f"prompts: there must be one for each of the {len(sentences)} sentences, not {len(prompts)}")
+
+
 class KnownTask(Settings):
     """A task with a right answer: for practice, or to check attention."""
 
     sentences: Sentences
+    prompts: list[Line] | None = None
     expected: list[Literal["yes", "partial", "no", "not_coherent"]] = Field(min_length=1)
     feedback: Line = ""
+
+    @model_validator(mode="after")
+    def _has_its_prompts(self) -> Self:
+        require_a_prompt_each(self.prompts, self.sentences)
+        return self
 
 
 class Crowd(Settings):
@@ -125,6 +153,8 @@ class Rules(Wording):
     attention_checks: int = Field(0, ge=0, le=20)
     check_tasks: list[KnownTask] = Field(default_factory=list, max_length=20)
     crowd: Crowd | None = None
+    # Whether tasks hold prompts and their continuations. The models or the imported file decide it, in `settled`.
+    continuations: bool = False
 
     @model_validator(mode="after")
     def _fits_together(self) -> Self:
@@ -140,7 +170,8 @@ class Rules(Wording):
 
     @cached_property
     def form(self) -> Form:
-        return PaperForm(tuple((category.name, category.hint) for category in self.categories))
+        categories = tuple((category.name, category.hint) for category in self.categories)
+        return PaperForm(categories, self.shape, self.continuations)
 
     @property
     def wording(self) -> Wording:
@@ -152,6 +183,15 @@ class Rules(Wording):
 
     def changed(self, **settings: Any) -> Self:
         return self.model_validate(self.model_dump() | settings, context=STORED)
+
+    def settled(self, *, continuations: bool) -> Self:
+        """With the defaults that depend on the kind of model."""
+        defaults = self.defaults_for_continuations() if continuations else {}
+        unset = {key: value for key, value in defaults.items() if key not in self.model_fields_set}
+        return self.changed(continuations=continuations, **unset)
+
+    def defaults_for_continuations(self) -> dict[str, Any]:
+        return {"mark_changes": False}  # nearly every word would be marked
 
     def check_size(self, tasks: int) -> None:
         answers = tasks * self.answers_per_task

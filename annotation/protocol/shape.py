@@ -9,6 +9,7 @@ from typing import TypeVar
 # A task's text: a list of versions for each of its sentences.
 Grid = list[list[str]]
 Version = TypeVar("Version")
+ELLIPSIS = "…"  # ends a continuation that was cut off
 _NUMBERS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight")
 
 
@@ -30,6 +31,11 @@ class Shape:
     def reach(self) -> int:
         """The level that is shifted by the whole magnitude."""
         return max(map(abs, self.levels))
+
+    @property
+    def outermost_signs(self) -> list[int]:
+        """Of the levels that are shifted by the whole magnitude."""
+        return [level // self.reach for level in self.levels if abs(level) == self.reach]
 
     @property
     def too_many_alike(self) -> int:
@@ -61,3 +67,8 @@ def level_label(level: float) -> str:
 
 def in_words(count: int) -> str:
     return _NUMBERS[count]
+
+
+def counted_in_words(count: int, noun: str) -> str:
+    """Such as 'one prompt' or 'five prompts'."""
+    return f"{in_words(count)} {noun}{'' if count == 1 else 's'}"

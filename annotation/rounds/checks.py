@@ -1,7 +1,6 @@
 """Known tasks: practice and attention checks. They have no direction, so they can never enter the tables."""
 
 import random
-import tomllib
 
 from annotation.models import Answer, Assignment, Round, Seat, Task
 from annotation.protocol.rules import KnownTask, Rules
@@ -30,15 +29,19 @@ def _store(round: Round, kind: str, tasks: list[KnownTask]) -> None:
     for number, task in enumerate(tasks, 1):
         expected = " ".join(dict.fromkeys(task.expected))
         round.tasks.create(
-            kind=kind, number=number, sentences=task.sentences, expected=expected, feedback=task.feedback
+            kind=kind,
+            number=number,
+            sentences=task.sentences,
+            prompts=task.prompts,
+            expected=expected,
+            feedback=task.feedback,
         )
 
 
 def _practice(rules: Rules) -> list[KnownTask]:
     if rules.practice_tasks or not rules.practice:
         return rules.practice_tasks
-    bundled = tomllib.loads(rules.form.practice.read_text(encoding="utf-8"))
-    return [KnownTask(**task) for task in bundled["tasks"]]
+    return [KnownTask(**task) for task in rules.form.practice]
 
 
 def _unchanging_tasks(round: Round) -> list[KnownTask]:
@@ -51,5 +54,9 @@ def _unchanging_tasks(round: Round) -> list[KnownTask]:
     checks = []
     for task in Task.objects.filter(pk__in=chosen).order_by("pk"):
         sentences = [[rules.shape.unshifted(versions)] * len(versions) for versions in task.sentences]
-        checks.append(KnownTask.model_validate({"sentences": sentences, "expected": rules.form.when_nothing_changes}))
+        checks.append(
+            KnownTask.model_validate(
+                {"sentences": sentences, "prompts": task.prompts, "expected": rules.form.when_nothing_changes}
+            )
+        )
     return checks

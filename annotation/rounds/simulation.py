@@ -67,10 +67,11 @@ def _copy_tasks(source: Round, copy: Round) -> None:
     old_ids = source.directions.order_by("pk").values_list("pk", flat=True)
     new_ids = copy.directions.order_by("pk").values_list("pk", flat=True)
     copy_of = dict(zip(old_ids, new_ids, strict=True))
-    originals = rows_in_pages(source.tasks.real(), "direction", "number", "sentences")
-    tasks = ((copy.pk, copy_of[direction], number, sentences) for direction, number, sentences in originals)
+    fields = ["number", "sentences", "prompts"]
+    originals = rows_in_pages(source.tasks.real(), "direction", *fields)
+    tasks = ((copy.pk, copy_of[direction], *rest) for direction, *rest in originals)
     with writing_in_turns() as give_way:
-        insert_rows(Task, ("round", "direction", "number", "sentences"), tasks, give_way)
+        insert_rows(Task, ("round", "direction", *fields), tasks, give_way)
 
 
 def _invent_answers(copy: Round) -> tuple[list[tuple[object, ...]], dict[str, list[int]]]:

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 from django import template
 from django.utils.safestring import SafeString, mark_safe
 
-from annotation.lib import phrases
+from annotation.lib import phrases, words
 from annotation.lib.macros import macros_of
-from annotation.models import Answer
+from annotation.models import Answer, Task
 from annotation.protocol import alignment, methods
 from annotation.protocol.forms import paper
 from annotation.protocol.rules import Rules
@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 register = template.Library()
 register.filter(methods.method_label)
 register.filter(in_words)
+register.filter(phrases.file_size)
+register.filter(words.direction_of)
 LABELS = paper.OUTCOMES | paper.REASONS
 
 
@@ -35,20 +37,33 @@ def counted(number: int, singular: str, plural: str = "") -> str:
     return phrases.counted(number, singular, plural)
 
 
-@register.simple_tag
-def grid(sentences: Sequence[Sequence[str]], rules: Rules, *, always_mark: bool = False) -> SafeString:
-    groups = [alignment.lay_out(versions, rules.shape) for versions in sentences]
-    return mark_safe(macros_of("grid").grid(groups, always_mark or rules.mark_changes))
+register.simple_tag(phrases.span)
 
 
 @register.simple_tag
-def changes(unshifted: str, version: str) -> SafeString:
-    return mark_safe(macros_of("grid").words(alignment.changes(unshifted, version), True))
+def grid(
+    sentences: Sequence[Sequence[str]], rules: Rules, prompts: Sequence[str] | None = None, *, for_staff: bool = False
+) -> SafeString:
+    """Staff see the changes in sentences marked, whatever annotators see. Unmarked continuations are shown plainly."""
+    marks = rules.mark_changes or (for_staff and not prompts)
+    groups = []
+    for index, versions in enumerate(sentences):
+        prompt = prompts[index] if prompts else None
+        groups.append(alignment.lay_out(versions, rules.shape, prompt, aligned=marks or not prompts))
+    return mark_safe(macros_of("grid").grid(groups, marks))
+
+
+@register.simple_tag
+def changes(unshifted: str, version: str, rules: Rules) -> SafeString:
+    cells = [alignment.Cell(version)] if rules.continuations else alignment.changes(unshifted, version)
+    return mark_safe(macros_of("grid").words(cells, True))
 
 
 @register.filter
-def first_unshifted(sentences: Sequence[Sequence[str]], rules: Rules) -> str:
-    return rules.shape.unshifted(sentences[0])
+def first_line(task: Task, rules: Rules) -> str:
+    """To know a task by."""
+    unshifted = rules.shape.unshifted(task.sentences[0])
+    return f"{task.prompts[0]} {unshifted}" if task.prompts else unshifted
 
 
 @register.filter
@@ -91,7 +106,7 @@ def percent(share: float | None, decimals: int = 0) -> str:
 
 @register.filter
 def markdown(text: str, rules: Rules) -> SafeString:
-    """Without HTML or images. A `versions` block, with a line for each level of each sentence, is drawn like a task."""
+    """Without HTML or images. A `versions` block is drawn like a task: a line for each level, after any prompt."""
     return mark_safe(_markdown().render(text, {"rules": rules}))
 
 
@@ -102,10 +117,13 @@ def _markdown() -> "MarkdownIt":
 
     def fence(renderer: RendererHTML, tokens: Any, index: int, options: Any, env: Any) -> str:
         rules = env["rules"]
-        sentences = [block.strip().splitlines() for block in tokens[index].content.split("\n\n")]
-        has_shape = all(len(lines) == len(rules.shape.levels) for lines in sentences)
-        if tokens[index].info.strip() == "versions" and has_shape:
-            return grid(sentences, rules)
+        blocks = [block.strip().splitlines() for block in tokens[index].content.split("\n\n")]
+        extra_lines = {len(lines) - len(rules.shape.levels) for lines in blocks}
+        if tokens[index].info.strip() == "versions":
+            if extra_lines == {0}:
+                return grid(blocks, rules)
+            if extra_lines == {1}:
+                return grid([lines[1:] for lines in blocks], rules, [lines[0] for lines in blocks])
         return RendererHTML.fence(renderer, tokens, index, options, env)
 
     parser = MarkdownIt("js-default").disable("image")

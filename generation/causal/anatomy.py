@@ -1,7 +1,7 @@
 """Finding a model's parts by watching it run, so that no architecture needs code of its own."""
 
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +11,7 @@ from transformers.activations import NewGELUActivation
 from transformers.pytorch_utils import Conv1D
 
 from annotation.errors import Refused
+from generation.causal.attention import reserve
 from generation.method.matmul import FrozenLinear
 
 # The names under which models return, and take back, what they remember of earlier tokens.
@@ -25,6 +26,7 @@ class Anatomy:
     width: int
     vocabulary: int
     cache_name: str | None  # None for a model that must read its whole text at every step
+    token_bytes: int  # that a row needs for each of its tokens
     called: set[nn.Module]
     rescales_logits: bool  # after its output layer, as by a cap or a factor
 
@@ -36,12 +38,13 @@ def stream_of(output: Any) -> Tensor:
 
 def examine(model: Any) -> Anatomy:
     ids = torch.tensor(PROBE, device=model.device)
-    result, outputs = _watch(model, lambda: model(input_ids=ids, use_cache=True))
-    cache_name = next((name for name in CACHE_NAMES if hasattr(result.get(name), "reorder_cache")), None)
+    result, outputs = _watch(model, lambda: model(input_ids=ids, use_cache=False))
     called = set(outputs)
-    if cache_name:
-        step = {"input_ids": ids[:, :1], "use_cache": True, cache_name: result[cache_name]}
-        called &= set(_watch(model, lambda: model(**step))[1])
+    cache_name = None
+    cache = None
+    with suppress(Exception):  # whatever goes wrong with its cache, a model can still read its whole text each time
+        cache_name, cache, in_step = _try_cache(model, ids)
+        called &= in_step
 
     name, blocks = _blocks(model, outputs)
     stream = stream_of(outputs[blocks[0]])
@@ -54,6 +57,7 @@ def examine(model: Any) -> Anatomy:
         width=stream.shape[-1],
         vocabulary=result.logits.shape[-1],
         cache_name=cache_name,
+        token_bytes=_token_bytes(cache, len(blocks), stream),
         called=called,
         rescales_logits=not torch.equal(outputs[head].float(), result.logits.float()),
     )
@@ -77,6 +81,28 @@ def _faster(module: nn.Module) -> nn.Module | None:
     if type(module) is Conv1D:
         return FrozenLinear(module.weight.T.contiguous(), module.bias, module.weight.dtype, few_rows=True)
     return None
+
+
+@torch.no_grad()
+def _try_cache(model: Any, ids: Tensor) -> tuple[str, Any, set[nn.Module]]:
+    """Use it as the loop will, with a row leaving. Returns its name, the cache, and the modules that a step calls."""
+    result = model(input_ids=ids.repeat(2, 1), use_cache=True)
+    name = next(name for name in CACHE_NAMES if result.get(name) is not None)
+    cache = result[name]
+    reserve(cache, ids.shape[1] + 1)
+    cache.reorder_cache(ids.new_tensor([1]))
+    _, outputs = _watch(model, lambda: model(input_ids=ids[:, :1], use_cache=True, **{name: cache}))
+    return name, cache, set(outputs)
+
+
+def _token_bytes(cache: Any, blocks: int, stream: Tensor) -> int:
+    """Keys and values where the cache shows them, and otherwise as if they were as wide as the stream."""
+    assumed = 2 * stream[0, 0].nbytes
+    total = 0
+    for layer in getattr(cache, "layers", [None] * blocks):
+        keys = getattr(layer, "keys", None)
+        total += 2 * keys[:, :, 0].nbytes if isinstance(keys, Tensor) and keys.ndim == 4 else assumed
+    return total + 8 * assumed  # and what passes through one block
 
 
 def _watch(model: nn.Module, run: Callable[[], Any]) -> tuple[Any, dict[nn.Module, Any]]:

@@ -21,8 +21,9 @@ def attend(
     if tokens > 1 or attention_mask is not None or is_biased:
         return sdpa_attention_forward(module, query, key, value, attention_mask, **options)
     grouped = query.reshape(rows, key.shape[1], -1, width)  # the heads that share a key
-    scores = (grouped @ key.transpose(2, 3)).float() * (options.get("scaling") or width**-0.5)
-    mixed = scores.softmax(dim=3).to(value.dtype) @ value
+    # The product would copy a slice of the cache anyway, and more slowly once it is transposed.
+    scores = (grouped @ key.contiguous().transpose(2, 3)).float() * (options.get("scaling") or width**-0.5)
+    mixed = scores.softmax(dim=3).to(value.dtype) @ value.contiguous()
     return mixed.view(rows, 1, heads, -1), None
 
 

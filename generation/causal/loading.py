@@ -46,9 +46,10 @@ def open_checkpoint(
     folder = checkpoint.fetch()
     with _reading(checkpoint):
         tokenizer = AutoTokenizer.from_pretrained(folder, **SAFELY)
-        model, found = AutoModelForCausalLM.from_pretrained(
+        loaded: Any = AutoModelForCausalLM.from_pretrained(
             folder, config=config, dtype=dtype, output_loading_info=True, **SAFELY
         )
+    model, found = loaded
     if missing := sorted(found["missing_keys"]):
         raise Refused(f"{checkpoint.source} lacks weights that a language model needs, such as {missing[0]}.")
     if len(tokenizer) <= len(tokenizer.all_special_ids):  # transformers makes up an empty one

@@ -1,6 +1,6 @@
 """A causal model as the rest of the code sees it: `represent` and `write`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Unpack
 
 import torch
@@ -58,7 +58,7 @@ class CausalModel:
         return self.activations(texts).means
 
     @torch.inference_mode()
-    def activations(self, texts: Sequence[str]) -> Activations:
+    def activations(self, texts: Sequence[str], report: Callable[[float], None] = lambda _: None) -> Activations:
         _require_list(texts)
         rows = [ids if len(ids) > 1 else [self.texts.opening_token, *ids] for ids in self.texts.plain_ids(texts)]
         self._require_room(texts, rows, 0)
@@ -69,7 +69,9 @@ class CausalModel:
 
         means = torch.empty(len(rows), self.width)
         norms = torch.empty(len(rows))
-        for batch in self.reading_batches(rows):
+        batches = self.reading_batches(rows)
+        for done, batch in enumerate(batches):
+            report(done / len(batches))
             for row, summary in zip(batch, self.batches.run(summarise, batch, len(batch)), strict=True):
                 means[row], norms[row] = summary
         with torch.inference_mode(False):  # so that callers can change them in place
@@ -134,9 +136,7 @@ class CausalModel:
         return batches
 
     def _row_bytes(self, tokens: int) -> int:
-        network = self.network
-        cache = 2 * network.layers * network.width * network.dtype.itemsize * max(tokens, STATE_TOKENS)
-        return cache + 8 * network.vocabulary
+        return self.network.token_bytes * max(tokens, STATE_TOKENS) + 8 * self.network.vocabulary
 
     def _require_room(self, texts: Sequence[str], rows: Sequence[Sequence[int]], new_tokens: int) -> None:
         for text, ids in zip(texts, rows, strict=True):

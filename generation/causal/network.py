@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from annotation.errors import Refused
 from generation.causal.anatomy import examine, speed_up, stream_of
 from generation.causal.attention import use_faster_attention
+from generation.inputs.language_models import middle_of
 from generation.method.matmul import FrozenLinear
 
 
@@ -26,7 +27,7 @@ class SteeredNetwork:
         self.dtype: torch.dtype = model.dtype
         anatomy = examine(model)
         self.layers = len(anatomy.blocks)
-        self.layer = self.layers // 2 if layer is None else layer
+        self.layer = middle_of(self.layers) if layer is None else layer
         if not 0 <= self.layer < self.layers:
             raise Refused(f"layer must be from 0 to {self.layers - 1} for this model, not {layer}.")
         self.block = anatomy.blocks[self.layer]
@@ -34,6 +35,7 @@ class SteeredNetwork:
         self.width = anatomy.width
         self.vocabulary = anatomy.vocabulary
         self.cache_name = anatomy.cache_name
+        self.token_bytes = anatomy.token_bytes
         if self.device.type == "cpu":
             speed_up(model, anatomy.called)
             use_faster_attention(model)

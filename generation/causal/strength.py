@@ -14,7 +14,7 @@ FIRST_GUESS = 0.35  # of the median norm of an activation
 STEP_POWER = 0.45
 LARGEST_STEP = 4
 MOST_STEPS = 8
-TOLERANCE = 0.1
+TOLERANCE = 0.05
 # Of each continuation, so that a study of long ones costs no more memory.
 MEASURED_TOKENS = 24
 
@@ -53,7 +53,7 @@ class Gauge:
         for _ in range(MOST_STEPS):
             divergence = self.divergence(magnitude * vector)
             tried.append(Strength(magnitude, divergence))
-            if is_near(divergence, target):
+            if abs(divergence - target) <= TOLERANCE * target:
                 break
             step = (target / max(divergence, 1e-9)) ** STEP_POWER
             magnitude = _within_bracket(magnitude * min(step, LARGEST_STEP), tried, target)
@@ -66,10 +66,6 @@ class Gauge:
     def _cross_entropy(self, log_probabilities: Tensor) -> float:
         # A token that the model never writes has no probability, and must not give 0 × infinity.
         return -log_probabilities.clamp_(min=-1e30).mul_(self.probabilities).sum(dim=1).mean().item()
-
-
-def is_near(divergence: float, target: float) -> bool:
-    return abs(divergence - target) <= TOLERANCE * target
 
 
 @torch.inference_mode()

@@ -29,6 +29,10 @@ class Checkpoint:
     is_optimus: bool = False
     kind = "vae"
 
+    @property
+    def width(self) -> int:
+        return self.architecture.latent_size
+
     def content_hash(self) -> str:
         """SHA-256 over the files that decide what the model computes."""
         names = (CONFIG, ENCODER_TOKENIZER, DECODER_TOKENIZER)

@@ -23,7 +23,7 @@ def find_corpus(source: str | Path) -> Path:
             raise Refused(f"{source} must name a file, as in hf://datasets/OWNER/NAME/FILE.")
         path = hub.download(address, [address.file]) / address.file
     if not path.is_file():
-        raise Refused(f"The corpus file {source} does not exist.")
+        raise Refused(f"The file {source} does not exist.")
     return path
 
 
@@ -33,6 +33,7 @@ class Corpus:
 
     path: Path
     column: Column = None
+    keeps_lines: bool = False  # a prompt's line breaks and indentation are part of it
     blank: int = 0
     too_long: int = 0
     damaged: int = 0
@@ -47,7 +48,7 @@ class Corpus:
                 first_damage = first_damage or cell
             elif len(cell) > MOST_CHARACTERS:
                 self.too_long += 1
-            elif sentence := " ".join(cell.split()):
+            elif sentence := cell.strip() if self.keeps_lines else " ".join(cell.split()):
                 usable += 1
                 yield sentence
             else:

@@ -19,8 +19,8 @@ from annotation.lib.texts import holds_json_list, json_list_items, not_text, ope
 MOST_CHARACTERS = 1000
 MOST_JSON_LIST_BYTES = 500_000_000
 LEADING_LINES = 20
-# Taken when no column is named. The last two are SNLI's, in its Parquet and its own files.
-USUAL_COLUMNS = ("text", "sentence", "premise", "sentence1")
+# Taken when no column is named. `premise` and `sentence1` are SNLI's, in its Parquet and its own files.
+USUAL_COLUMNS = ("text", "sentence", "premise", "sentence1", "prompt")
 JSON_ENDINGS = (".jsonl", ".ndjson", ".json")
 TABLE_ENDINGS = (".csv", ".tsv")
 ENDINGS = (".txt", *TABLE_ENDINGS, *JSON_ENDINGS, ".parquet")
@@ -41,6 +41,10 @@ class Damage:
 
 
 Cell = str | Damage
+
+
+class NoColumn(Refused):
+    pass
 
 
 def read_cells(path: Path, column: Column) -> Iterator[Cell]:
@@ -209,4 +213,4 @@ def _choose_column(path: Path, names: list[str], column: Column, where: str = ""
             if wanted in keys:
                 return keys.index(wanted)
     problem = f"has no column {column!r}" if column else "needs `column` (a name or a number) for its sentences"
-    raise Refused(f"{where}{path.name} {problem}. Its columns are: {', '.join(names)[:300]}.")
+    raise NoColumn(f"{where}{path.name} {problem}. Its columns are: {', '.join(names)[:300]}.")

@@ -34,6 +34,10 @@ class CausalCheckpoint:
         return sum(self._files.values())
 
     @property
+    def middle_layer(self) -> int | None:
+        return self.layers and middle_of(self.layers)
+
+    @property
     def is_on_hub(self) -> bool:
         return self.source.startswith(hub.PREFIX)
 
@@ -87,6 +91,10 @@ def find_language_model(source: str | Path, base: Path = Path()) -> CausalCheckp
     if isinstance(config.get("text_config"), dict):  # a multimodal model's
         config = config["text_config"]
     return CausalCheckpoint(str(source), folder, _first_of(config, WIDTH_KEYS), _first_of(config, LAYER_KEYS))
+
+
+def middle_of(layers: int) -> int:
+    return layers // 2
 
 
 def is_language_model(folder: Path) -> bool:

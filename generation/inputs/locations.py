@@ -1,17 +1,22 @@
-"""Where a study's models, corpora and vectors are, and whether they can serve it."""
+"""Where a study's models, texts and vectors are, and which of them a page may name."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from annotation.errors import Refused
-from annotation.protocol.study import ModelEntry, Study
-from generation.inputs import corpus_files, hub
-from generation.inputs.checkpoints import CONFIG, Checkpoint, find_checkpoint, starter_models
-from generation.inputs.corpora import Corpus, count_distinct, find_corpus
+from annotation.lib.phrases import file_size
+from annotation.protocol.study import ModelEntry
+from generation.inputs import corpus_files, dictionaries, hub, own_code
+from generation.inputs.checkpoints import CONFIG, STARTER, Checkpoint, config_folder, find_checkpoint, starter_models
+from generation.inputs.corpora import Corpus, find_corpus
+from generation.inputs.language_models import CausalCheckpoint, find_language_model, is_language_model
+from generation.inputs.own_code import OwnCheckpoint, find_own_code
 
-VECTOR_ENDINGS = (".npy", ".safetensors")
+AnyCheckpoint = Checkpoint | CausalCheckpoint | OwnCheckpoint
+VECTOR_ENDINGS = (".npy", ".npz", ".safetensors", ".pt", ".pth", ".json", ".svec")
+# Gemma Scope's dictionaries lie this many folders deep.
+DICTIONARY_DEPTH = 4
 
 
 @dataclass(frozen=True)
@@ -21,85 +26,102 @@ class Locations:
     models: Path
     corpora: Path
 
-    def checkpoint(self, entry: ModelEntry) -> Checkpoint:
-        return find_checkpoint(entry.checkpoint, self.models)
+    def checkpoint(self, entry: ModelEntry) -> AnyCheckpoint:
+        source = entry.checkpoint
+        if source.startswith(own_code.PREFIX):
+            return find_own_code(source, self.models)
+        folder = config_folder(source, self.models)
+        if source.startswith(hub.PREFIX):
+            source = hub.pinned(source, folder)
+        find = find_language_model if is_language_model(folder) else self._find_vae
+        return find(source, self.models)
 
     def corpus(self, entry: ModelEntry) -> Corpus:
-        named = entry.corpus == "starter" or entry.corpus.startswith("hf://")
-        return Corpus(
-            find_corpus(entry.corpus if named else self.corpora / Path(entry.corpus).expanduser()), entry.column
-        )
+        return Corpus(self.text_file(entry.corpus or "starter"), entry.column)
 
-    def vectors(self, entry: ModelEntry, method: str) -> Path:
-        return self.models / Path(entry.vectors[method]).expanduser()
+    def prompts(self, entry: ModelEntry) -> Corpus:
+        if entry.prompts:
+            return Corpus(self.text_file(entry.prompts), keeps_lines=True)
+        return bundled_prompts(entry)
+
+    def text_file(self, source: str) -> Path:
+        is_named = source == "starter" or source.startswith(hub.PREFIX)
+        return find_corpus(source if is_named else self.corpora / Path(source).expanduser())
+
+    def vectors(self, source: str) -> Path:
+        return self.models / Path(source).expanduser()
+
+    def _find_vae(self, source: str, base: Path) -> Checkpoint:
+        return find_checkpoint(source, base)
 
 
 @dataclass(frozen=True)
 class Library(Locations):
-    """The site's configured folders. A study sent through a page or the API reaches only what they list."""
+    """The site's configured folders. A page or the API reaches only what they list, and language models on the Hub."""
 
-    def checkpoint_names(self) -> list[str]:
-        marks = (CONFIG, "checkpoint-encoder-*", "*/checkpoint-encoder-*")
-        own = {path.relative_to(self.models).parts[0] for mark in marks for path in self.models.glob(f"*/{mark}")}
-        return [*starter_models(), *sorted(own)]
+    most_download: int
+
+    def vae_names(self) -> list[str]:
+        causal = self.language_model_names()
+        return [*starter_models(), *(name for name in self._model_folders() if name not in causal)]
+
+    def language_model_names(self) -> list[str]:
+        names = []
+        for name in self._model_folders():
+            with suppress(Refused):  # choosing it will name the fault
+                if is_language_model(self.models / name):
+                    names.append(name)
+        return names
 
     def corpus_names(self) -> list[str]:
         return ["starter", *_files(self.corpora, corpus_files.ENDINGS)]
 
-    def checkpoint(self, entry: ModelEntry) -> Checkpoint:
-        _require_listed(entry.checkpoint, self.checkpoint_names(), "models")
-        return super().checkpoint(entry)
+    def vector_names(self) -> list[str]:
+        found = set()
+        for depth in range(1, DICTIONARY_DEPTH + 1):
+            for name in dictionaries.WEIGHTS:
+                found |= {str(path.parent.relative_to(self.models)) for path in self.models.glob("*/" * depth + name)}
+        return [*_files(self.models, VECTOR_ENDINGS), *sorted(found)]
 
-    def corpus(self, entry: ModelEntry) -> Corpus:
-        _require_listed(entry.corpus, self.corpus_names(), "corpora")
-        return super().corpus(entry)
-
-    def vectors(self, entry: ModelEntry, method: str) -> Path:
-        _require_listed(entry.vectors[method], _files(self.models, VECTOR_ENDINGS), "direction files")
-        return super().vectors(entry, method)
-
-
-def check_inputs(study: Study, locations: Locations) -> dict[str, str]:
-    """Refuse, before any work, what can be seen to be wrong without loading a model.
-
-    Returns each Hugging Face address with the commit that was checked.
-    """
-    commits = {}
-    for number, entry in enumerate(study.models, 1):
-        with _field(f"models[{number}].checkpoint"):
-            checkpoint = locations.checkpoint(entry)
-        latent_size = checkpoint.architecture.latent_size
-        if study.directions > latent_size and set(study.methods) - set(entry.vectors):
+    def checkpoint(self, entry: ModelEntry) -> AnyCheckpoint:
+        require_no_code(entry)
+        if not entry.checkpoint.startswith(hub.PREFIX):
+            _require_listed(entry.checkpoint, [*starter_models(), *self._model_folders()], "models")
+        found = super().checkpoint(entry)
+        if isinstance(found, CausalCheckpoint) and found.bytes_to_fetch > self.most_download:
             raise Refused(
-                f"directions: {study.directions} is more than the {latent_size} latent dimensions of {entry.name}."
+                f"{entry.checkpoint} is a download of {file_size(found.bytes_to_fetch)}, and this site's limit is "
+                f"{file_size(self.most_download)}. Raise LATENTJURY_DOWNLOAD_GB, or give the study to create_round."
             )
-        with _field(f"models[{number}].corpus"):
-            corpus = locations.corpus(entry)
-            require_enough(count_distinct(corpus, study.fewest_sentences), study, entry)
-        for source, path in ((entry.checkpoint, checkpoint.folder), (entry.corpus, corpus.path)):
-            if source.startswith(hub.PREFIX):
-                commits[source] = hub.pinned(source, path)
-        for method in entry.vectors:
-            from generation.inputs.vectors import read_vectors  # late, since it loads numpy
+        return found
 
-            with _field(f"models[{number}].vectors.{method}"):
-                read_vectors(locations.vectors(entry, method), study.directions, latent_size)
-    return commits
+    def text_file(self, source: str) -> Path:
+        _require_listed(source, self.corpus_names(), "corpora")
+        return super().text_file(source)
 
+    def vectors(self, source: str) -> Path:
+        _require_listed(str(PurePath(source)), self.vector_names(), "direction files")
+        return super().vectors(source)
 
-def require_enough(count: int, study: Study, entry: ModelEntry) -> None:
-    if count < study.fewest_sentences:
-        raise Refused(
-            f"{entry.corpus} has {count} distinct sentences of usable length; the study needs {study.fewest_sentences}."
+    def _find_vae(self, source: str, base: Path) -> Checkpoint:
+        if source.startswith(hub.PREFIX):
+            raise Refused("This is not a causal language model. From the Hub, pages and the API take only those.")
+        return super()._find_vae(source, base)
+
+    def _model_folders(self) -> list[str]:
+        marks = (CONFIG, "checkpoint-encoder-*", "*/checkpoint-encoder-*")
+        return sorted(
+            {path.relative_to(self.models).parts[0] for mark in marks for path in self.models.glob(f"*/{mark}")}
         )
 
 
-@contextmanager
-def _field(name: str) -> Iterator[None]:
-    try:
-        yield
-    except Refused as error:
-        raise Refused(f"{name}: {error}") from error
+def require_no_code(entry: ModelEntry) -> None:
+    if entry.checkpoint.startswith(own_code.PREFIX):
+        raise Refused(f"{entry.checkpoint} runs code, so its study can only be given to the command create_round.")
+
+
+def bundled_prompts(entry: ModelEntry) -> Corpus:
+    return Corpus(STARTER / ("requests.txt" if entry.chat else "openings.txt"))
 
 
 def _files(folder: Path, endings: tuple[str, ...]) -> list[str]:

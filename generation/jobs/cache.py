@@ -1,22 +1,20 @@
 """Loaded models and encoded corpora, kept between jobs and rounds under the hash of their content."""
 
 import ctypes
+import gc
 import hashlib
 import io
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from pathlib import Path
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from annotation.lib.files import replacing
-from generation.inputs.checkpoints import Checkpoint
-from generation.latent.loading import read_checkpoint
 from generation.latent.vae import Vae
-from generation.method.devices import choose_device
-from generation.method.matmul import default_precision
 
 # Several small models, or one of OPTIMUS's size.
 MOST_LOADED_BYTES = 300_000_000
@@ -24,19 +22,18 @@ MOST_CACHED_BYTES = 5_000_000_000
 CHUNK_SENTENCES = 10_000
 HASH_BYTES = 32
 
-_loaded: dict[tuple[str, str, torch.device], tuple[Vae, int]] = {}
+Model = TypeVar("Model")
+_loaded: dict[Hashable, tuple[Any, int]] = {}
 
 
-def open_model(checkpoint: Checkpoint, precision: str | None, device: str | None) -> Vae:
-    chosen = choose_device(device)
-    key = checkpoint.content_hash(), precision or default_precision(chosen), chosen
+def keep_loaded(key: Hashable, size: int, load: Callable[[], Model]) -> Model:
     _give_back_freed_memory()
     if key not in _loaded:
-        size = sum(path.stat().st_size for path in checkpoint.weights)
         while _loaded and size + sum(held for _, held in _loaded.values()) > MOST_LOADED_BYTES:
             del _loaded[next(iter(_loaded))]
+            gc.collect()  # a transformers model refers to itself
         _give_back_freed_memory()
-        _loaded[key] = Vae(*read_checkpoint(checkpoint), precision=precision, device=device), size
+        _loaded[key] = load(), size
         _give_back_freed_memory()
     return _loaded[key][0]
 

@@ -41,9 +41,10 @@ def find_direction(round: Round, model: str, method: str, number: int) -> Direct
         raise Refused(f"{round.name} has no model {model!r}. It has: {', '.join(study.model_names)}.")
     if method not in study.methods:
         raise Refused(f"{round.name} has no method {method!r}. It has: {', '.join(study.methods)}.")
-    if not 1 <= number <= study.directions:
-        raise Refused(f"{round.name} has the directions 1 to {study.directions}, and not {number}.")
-    return round.directions.get(model=model, method=method, number=number)
+    directions = round.directions.filter(model=model, method=method)
+    if not 1 <= number <= directions.count():
+        raise Refused(f"{round.name} has the directions 1 to {directions.count()} of {method}, and not {number}.")
+    return directions.get(number=number)
 
 
 def one_sentence(text: str) -> str:

@@ -14,16 +14,18 @@ from annotation.protocol.rules import MOST_STUDY_CHARACTERS
 from annotation.protocol.study import ModelEntry, Study, parse_study
 from annotation.rounds.drafts import drafting
 from annotation.rounds.lifecycle import NameTaken, find_round, locked, log
+from generation.inputs.checking import Checked, check_inputs
 from generation.inputs.checkpoints import STARTER
-from generation.inputs.locations import Library, Locations, check_inputs
+from generation.inputs.locations import Library, Locations, require_no_code
 from generation.jobs import queue
 from generation.models import Job
 
 DIRECTIONS_PER_JOB = 20
+BUNDLED_STUDIES = ("starter", "starter-lm")
 
 
 def site_library() -> Library:
-    return Library(settings.MODELS_FOLDER, settings.CORPORA_FOLDER)
+    return Library(settings.MODELS_FOLDER, settings.CORPORA_FOLDER, settings.MOST_DOWNLOAD_BYTES)
 
 
 def locations_of(round: Round) -> Locations:
@@ -31,26 +33,29 @@ def locations_of(round: Round) -> Locations:
 
 
 def read_study_file(source: str) -> tuple[Study, Path | None]:
-    """A study, and the folder from which its paths start. The starter's names only bundled files, so it has none."""
+    """A study, and the folder from which its paths start. A bundled one has none, and needs none."""
     if source == "paper":
         raise Refused(
             f"The paper's study needs your paths. Copy {STARTER / 'paper.toml'}, fill them in, and give the copy."
         )
-    path = STARTER / "starter.toml" if source == "starter" else Path(source)
+    path = STARTER / f"{source}.toml" if source in BUNDLED_STUDIES else Path(source)
     with open_text(path) as file:
         study = parse_study(file.read(MOST_STUDY_CHARACTERS + 1), path.name)
-    return study, None if source == "starter" else Path(source).resolve().parent
+    return study, None if source in BUNDLED_STUDIES else Path(source).resolve().parent
 
 
 def create_round(study: Study, *, folder: Path | None = None, actor: str) -> Round:
     """The same study again resumes its round. Without `folder`, it reaches only the site's configured folders."""
+    if folder is None:
+        for entry in study.models:
+            require_no_code(entry)
     if existing := Round.objects.filter(name=study.name).first():
         return _resume(existing, study, folder, actor)
-    commits = check_inputs(study, Locations(folder, folder) if folder else site_library())
-    provenance = Provenance(commits=commits)
+    checked = check_inputs(study, Locations(folder, folder) if folder else site_library())
+    provenance = Provenance(commits=checked.commits)
     try:
-        with drafting(study, actor=actor, folder=str(folder or ""), provenance=provenance) as round:
-            _plan(round, study)
+        with drafting(checked.study, actor=actor, folder=str(folder or ""), provenance=provenance) as round:
+            _plan(round, checked)
     except NameTaken:  # the same study may have been sent twice at once
         return _resume(find_round(study.name), study, folder, actor)
     queue.nudge(len(study.models))
@@ -84,6 +89,7 @@ def _resume(round: Round, study: Study, folder: Path | None, actor: str) -> Roun
     if not round.is_generated or round.simulated:
         raise Conflict(f"{taken}. Choose a new name.")
     stored = round.study.changed(**dict(round.provenance.first_wording or ()))
+    study = study.settled(continuations=stored.continuations)
     if changed := [field for field in Study.model_fields if getattr(stored, field) != getattr(study, field)]:
         raise Conflict(f"{taken}; this one differs in {', '.join(changed)}. Choose a new name.")
     if round.folder != str(folder or "") and study.has_relative_paths:
@@ -92,32 +98,34 @@ def _resume(round: Round, study: Study, folder: Path | None, actor: str) -> Roun
     return round
 
 
-def _plan(round: Round, study: Study) -> None:
+def _plan(round: Round, checked: Checked) -> None:
+    study = checked.study
+    preparing = "loading the model, and reading its activations" if study.continuations else "encoding the corpus"
     with writing_in_turns() as give_way:
         for entry in study.models:
             prepare = round.jobs.create(
                 kind=Job.Kind.PREPARE,
-                title=f"{entry.name}: encoding the corpus",
+                title=f"{entry.name}: {preparing}",
                 arguments={"model": entry.name},
-                weight=4,
+                weight=1 if study.continuations else 4,
             )
             for method in study.methods:
-                _plan_method(round, study, entry, method, prepare)
+                _plan_method(round, entry, method, checked.directions[entry.name, method], prepare)
                 give_way()
 
 
-def _plan_method(round: Round, study: Study, entry: ModelEntry, method: str, prepare: Job) -> None:
+def _plan_method(round: Round, entry: ModelEntry, method: str, count: int, prepare: Job) -> None:
     cell = {"model": entry.name, "method": method}
     calibrate = round.jobs.create(
         kind=Job.Kind.CALIBRATE,
         title=f"{entry.name}, {method}: choosing the magnitude",
         arguments=cell,
         after=prepare,
-        weight=0.7 if study.magnitude_of(entry, method) == "auto" else 0.01,
+        weight=0.7 if round.study.magnitude_of(entry, method) == "auto" else 0.01,
     )
     decoding = []
-    for first in range(1, study.directions + 1, DIRECTIONS_PER_JOB):
-        last = min(first + DIRECTIONS_PER_JOB - 1, study.directions)
+    for first in range(1, count + 1, DIRECTIONS_PER_JOB):
+        last = min(first + DIRECTIONS_PER_JOB - 1, count)
         job = Job(
             round=round,
             kind=Job.Kind.DECODE,

@@ -9,23 +9,32 @@ import torch
 
 from annotation.errors import Refused
 from annotation.models import Direction, Round, Task
-from annotation.protocol.provenance import Magnitude
 from annotation.rounds.lifecycle import locked, log
 from generation.inputs import hub
-from generation.inputs.checkpoints import file_hash
-from generation.inputs.vectors import read_vectors
+from generation.inputs.checking import require_dimensions
 from generation.jobs import explorer, queue
 from generation.jobs.autoencoder_kind import AutoencoderKind
-from generation.jobs.model_job import ModelJob, ModelKind, Report, as_bytes, as_matrix
+from generation.jobs.finding import directions_by
+from generation.jobs.model_job import ModelJob, ModelKind, Report, vectors_of
 from generation.jobs.planning import generation_jobs
 from generation.method import shifting
 from generation.method.describing import degenerate_share, describe
 from generation.method.devices import choose_device
-from generation.method.directions import Cloud, find_directions
 from generation.models import Job
 
-LIBRARIES = ("latentjury", "torch", "tokenizers", "numpy")
-KINDS: dict[str, Callable[[ModelJob], ModelKind]] = {"vae": AutoencoderKind}
+
+def _causal_kind(job: ModelJob) -> ModelKind:
+    from generation.jobs.causal_kind import CausalKind  # transformers takes seconds to import
+
+    return CausalKind(job)
+
+
+LIBRARIES = ("latentjury", "torch", "tokenizers", "transformers", "numpy")
+KINDS: dict[str, Callable[[ModelJob], ModelKind]] = {
+    "vae": AutoencoderKind,
+    "own": AutoencoderKind,
+    "causal": _causal_kind,
+}
 # Stores a step's results, while its round is locked and fresh.
 Store = Callable[[], None]
 
@@ -39,7 +48,7 @@ def explore_direction(direction: Direction, sentence: str, device: str | None) -
     job = ModelJob(direction.round, direction.model, device, lambda _: None)
     shape = job.study.shape
     lengths = [stop / shape.reach * (direction.magnitude or 0) for stop in explorer.stops(shape)]
-    shifts = torch.tensor(lengths)[:, None] * as_matrix([direction.vector])
+    shifts = torch.tensor(lengths)[:, None] * vectors_of([direction])
     write = job.writer(_kind_of(job).model, [explorer.one_sentence(sentence)])
     return write([0] * len(shifts), shifts)
 
@@ -75,15 +84,15 @@ def _generate(step: Callable[..., Store], job: Job, device: str | None, report: 
 
 def _prepare(job: ModelJob) -> Store:
     entry = job.entry
-    survey = _kind_of(job).survey()
+    kind = _kind_of(job)
+    survey = kind.survey()
+    require_dimensions(survey.site.width, job.study, entry)
     if not survey.cloud.variances[0] > 0:
         raise Refused(f"{entry.name} gives every sentence the same latent vector, so it has no directions.")
     directions = []
     for method in job.study.methods:
-        directions += _directions_by(method, job, survey.cloud)
-    for method in entry.vectors:
-        survey.record.vector_hashes[method] = file_hash(job.locations.vectors(entry, method))
-    survey.record.commits = [source for source in (entry.checkpoint, entry.corpus) if source.startswith(hub.PREFIX)]
+        directions += directions_by(method, job, kind.model, survey)
+    survey.record.commits = [source for source in entry.sources if source.startswith(hub.PREFIX)]
 
     def store() -> None:
         survey.pool.save()
@@ -93,33 +102,14 @@ def _prepare(job: ModelJob) -> Store:
     return store
 
 
-def _directions_by(method: str, job: ModelJob, cloud: Cloud) -> list[Direction]:
-    count = job.study.directions
-    if method in job.entry.vectors:
-        path = job.locations.vectors(job.entry, method)
-        vectors = torch.from_numpy(read_vectors(path, count, len(cloud.centre)))
-    else:
-        vectors = find_directions(method, cloud, count, job.seed("directions", method))
-    shares = cloud.explained_by(vectors).tolist()
-    directions = []
-    for number, (vector, share) in enumerate(zip(vectors, shares, strict=True), 1):
-        direction = Direction(round=job.round, model=job.name, method=method, number=number)
-        direction.vector = as_bytes(vector)
-        direction.explained_variance = share
-        directions.append(direction)
-    return directions
-
-
 def _calibrate(job: ModelJob, method: str) -> Store:
     given = job.study.magnitude_of(job.entry, method)
-    if isinstance(given, int | float):
-        magnitude = Magnitude(m=given, automatic=False, reached=True)
-    else:
-        vectors = as_matrix([direction.vector for direction in job.directions(method, 1, job.study.directions)])
-        magnitude = _kind_of(job).choose_magnitude(vectors)
+    directions = job.directions(method, 1, job.study.directions)
+    magnitude = _kind_of(job).calibrate(directions, None if isinstance(given, str) else given)
 
     def store() -> None:
-        job.round.directions.filter(model=job.name, method=method).update(magnitude=magnitude.m)
+        for direction in directions:
+            direction.save(update_fields=["magnitude", "divergence"])
         job.round.provenance.models[job.name].magnitudes[method] = magnitude
 
     return store
@@ -127,35 +117,49 @@ def _calibrate(job: ModelJob, method: str) -> Store:
 
 def _decode(job: ModelJob, method: str, first: int, last: int) -> Store:
     directions = job.directions(method, first, last)
+    if not directions:
+        raise Refused(f"The file of {method} has changed since this round was created. Start a new round.")
     magnitudes = torch.tensor([direction.magnitude for direction in directions])
-    shifts = as_matrix([direction.vector for direction in directions]) * magnitudes[:, None]
-    pool = _kind_of(job).pool()
+    kind = _kind_of(job)
+    pool = kind.pool()
+    shifts = vectors_of(directions) * magnitudes[:, None]
     found = shifting.find_survivors(pool, shifts, job.study.sentences, len(pool.unshifted))
     tasks = []
     for direction, survivors in zip(directions, found, strict=True):
-        tasks += _make_tasks(job, direction, survivors)
+        tasks += _make_tasks(job, direction, survivors, pool)
+    kind.measure([task for task in tasks if task.number == 1])
 
     def store() -> None:
         Task.objects.bulk_create(tasks)
-        changed = ["task_count", "no_effect", "tried", "survived", "degenerate", "description", "seeds"]
+        changed = ["task_count", "no_effect", "tried", "survived", "degenerate", "description", "seeds", "perplexities"]
         Direction.objects.bulk_update(directions, changed)
 
     return store
 
 
-def _make_tasks(job: ModelJob, direction: Direction, survivors: shifting.Survivors) -> list[Task]:
+def _make_tasks(job: ModelJob, direction: Direction, survivors: shifting.Survivors, pool: shifting.Pool) -> list[Task]:
     """Also notes on the direction how they came about."""
     study = job.study
     seed = job.seed("tasks", direction.method, direction.number)
-    grids = shifting.draw_tasks(survivors.versions, study.tasks_per_direction, seed, study.shape)
-    direction.task_count = len(grids)
-    direction.no_effect = not grids
+    versions = dict(zip(survivors.indices, survivors.versions, strict=True))
+    tasks = []
+    for number, indices in enumerate(
+        shifting.draw_tasks(survivors.indices, study.tasks_per_direction, seed, study.shape), 1
+    ):
+        task = Task(
+            round=job.round, direction=direction, number=number, sentences=[versions[index] for index in indices]
+        )
+        if pool.prompts:
+            task.prompts = [pool.prompts[index] for index in indices]
+        tasks.append(task)
+    direction.task_count = len(tasks)
+    direction.no_effect = not tasks
     direction.seeds = {"study": study.seed, "decoding": job.seed("decoding"), "tasks": seed}
     direction.tried = survivors.tried
     direction.survived = len(survivors.versions)
     direction.degenerate = degenerate_share(survivors.versions, study.shape)
     direction.description = describe(survivors.versions)
-    return [Task(round=job.round, direction=direction, number=n, sentences=grid) for n, grid in enumerate(grids, 1)]
+    return tasks
 
 
 def _kind_of(job: ModelJob) -> ModelKind:

@@ -1,19 +1,18 @@
 """What can be said of a direction from its decodings alone."""
 
 import math
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cache, lru_cache
 from itertools import chain
 from statistics import fmean
 
+from annotation.lib.words import words_of
 from annotation.protocol.shape import Shape
 
 # The chance, for a direction that only adds noise, of claiming anything at all.
 FALSE_CLAIM_RATE = 0.05
 MOST_WORDS = 5
-_WORD = re.compile(r"\w+(?:'\w+)?")
 _LENGTH = ""  # tested among the words, under a name that no word has
 
 
@@ -78,7 +77,7 @@ def _is_degenerate(text: str) -> bool:
 
 @lru_cache(maxsize=1024)  # both figures read the same sentences
 def _words(text: str) -> list[str]:
-    return _WORD.findall(text.casefold())
+    return words_of(text.casefold())
 
 
 @cache

@@ -1,4 +1,4 @@
-"""The methods that find directions among a corpus's posterior means."""
+"""The methods that find directions in a cloud of texts' latent vectors or activations."""
 
 from dataclasses import dataclass
 
@@ -6,25 +6,35 @@ import torch
 from torch import Tensor
 
 ICA_STEPS = 200
+WIDE = 1024
 
 
 @dataclass(frozen=True)
 class Cloud:
     means: Tensor  # (sentences, latent)
     centre: Tensor
-    covariance: Tensor
+    axis_variances: Tensor
     variances: Tensor  # of the principal components, largest first
     components: Tensor  # a row each
 
     @classmethod
     def of(cls, means: Tensor) -> "Cloud":
         centre = means.mean(dim=0)
-        covariance = torch.zeros(len(centre), len(centre), dtype=torch.float64)
-        for chunk in means.split(4096):
-            centred = (chunk - centre).double()
-            covariance.addmm_(centred.T, centred, alpha=1 / (len(means) - 1))
-        variances, components = torch.linalg.eigh(covariance)
-        return cls(means, centre, covariance, variances.flip(0).clamp(min=0), _signed(components.T.flip(0)))
+        count, width = means.shape
+        if count < width and width > WIDE:  # the covariance would be far larger than the cloud
+            centred = (means - centre).double() / (count - 1) ** 0.5
+            variances, mixtures = torch.linalg.eigh(centred @ centred.T)
+            components = torch.nn.functional.normalize(mixtures.T @ centred, dim=1)
+            axis_variances = centred.square().sum(dim=0)
+        else:
+            covariance = torch.zeros(width, width, dtype=torch.float64)
+            for chunk in means.split(4096):
+                centred = (chunk - centre).double()
+                covariance.addmm_(centred.T, centred, alpha=1 / (count - 1))
+            variances, columns = torch.linalg.eigh(covariance)
+            components = columns.T
+            axis_variances = covariance.diagonal().clone()
+        return cls(means, centre, axis_variances, variances.flip(0).clamp(min=0), _signed(components.flip(0)))
 
     def cumulative_shares(self) -> list[float]:
         """Of the total variance, for the first principal components."""
@@ -32,14 +42,14 @@ class Cloud:
 
     def explained_by(self, vectors: Tensor) -> Tensor:
         """Each unit vector's share of the total variance."""
-        return ((vectors.double() @ self.covariance) * vectors).sum(dim=1) / self.variances.sum()
+        return (vectors.double() @ self.components.T).square() @ self.variances / self.variances.sum()
 
 
 def find_directions(method: str, cloud: Cloud, count: int, seed: int) -> Tensor:
     """(count, latent) unit vectors, the best first."""
     size = len(cloud.centre)
     generator = torch.Generator().manual_seed(seed)
-    by_variance = cloud.covariance.diagonal().argsort(descending=True, stable=True)
+    by_variance = cloud.axis_variances.argsort(descending=True, stable=True)
     match method:
         case "pca":
             vectors = cloud.components[:count]
@@ -48,14 +58,18 @@ def find_directions(method: str, cloud: Cloud, count: int, seed: int) -> Tensor:
         case "random":
             vectors = torch.randn(count, size, generator=generator)
         case "coordinate":
-            vectors = torch.eye(size)[by_variance[:count]]
+            vectors = _axes(by_variance[:count], size)
         case "coordinate_low":
-            vectors = torch.eye(size)[by_variance.flip(0)[:count]]
+            vectors = _axes(by_variance.flip(0)[:count], size)
         case "coordinate_random":
-            vectors = torch.eye(size)[torch.randperm(size, generator=generator)[:count]]
+            vectors = _axes(torch.randperm(size, generator=generator)[:count], size)
         case _:
             raise ValueError(f"unknown method {method!r}")
     return torch.nn.functional.normalize(vectors, dim=1).float()
+
+
+def _axes(indices: Tensor, size: int) -> Tensor:
+    return torch.nn.functional.one_hot(indices, size).float()
 
 
 def _independent_components(cloud: Cloud, count: int, generator: torch.Generator) -> Tensor:

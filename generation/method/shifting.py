@@ -5,6 +5,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
+from typing import TypeVar
 
 import torch
 from torch import Tensor
@@ -15,6 +16,7 @@ PASS_SHARE = 0.75
 # Multiples of the first principal component's standard deviation, from ½ to 64 in steps of √2.
 LADDER = tuple(2 ** (rung / 2) for rung in range(-2, 13))
 FURTHER_SENTENCES = 10
+Survivor = TypeVar("Survivor")
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,7 @@ class Pool:
     write: Callable[[Sequence[int], Tensor], list[str]]  # from indices, and a shift for each
     unshifted: list[str]
     shape: Shape
+    prompts: list[str] | None = None  # where the texts are continuations
 
     def write_at(self, indices: Sequence[int], shifts: Tensor, multiples: Sequence[float]) -> list[list[str]]:
         """For each multiple of the shifts, a text for each index. All go in one batch."""
@@ -35,6 +38,7 @@ class Pool:
 class Survivors:
     tried: int = 0
     versions: Grid = field(default_factory=list)
+    indices: list[int] = field(default_factory=list)
 
 
 def filtered_versions(pool: Pool, indices: Sequence[int], shifts: Tensor) -> list[list[str] | None]:
@@ -92,22 +96,24 @@ def find_survivors(pool: Pool, shifts: Tensor, first: int, most: int) -> list[Su
             if len(survivors.versions) < pool.shape.sentences:
                 rows += [row] * (stop - start)
                 indices += range(start, stop)
-        for row, versions in zip(rows, filtered_versions(pool, indices, shifts[rows]), strict=True):
-            _count(found[row], versions, pool.shape)
+        for row, index, versions in zip(rows, indices, filtered_versions(pool, indices, shifts[rows]), strict=True):
+            _count(found[row], index, versions, pool)
         start = stop
         stop = min(stop + FURTHER_SENTENCES, most)
     return found
 
 
-def draw_tasks(survivors: Grid, count: int, seed: int, shape: Shape) -> list[Grid]:
+def draw_tasks(survivors: Sequence[Survivor], count: int, seed: int, shape: Shape) -> list[list[Survivor]]:
     if len(survivors) < shape.sentences:
         return []
     chance = random.Random(seed)
     return [chance.sample(survivors, shape.sentences) for _ in range(count)]
 
 
-def _count(survivors: Survivors, versions: list[str] | None, shape: Shape) -> None:
-    """Two sentences can come out alike, and a task needs different ones."""
+def _count(survivors: Survivors, index: int, versions: list[str] | None, pool: Pool) -> None:
+    """Two sentences can come out alike, and a task needs different ones. Prompts always differ."""
     survivors.tried += 1
-    if versions and shape.unshifted(versions) not in map(shape.unshifted, survivors.versions):
+    is_repeat = not pool.prompts and pool.unshifted[index] in (pool.unshifted[other] for other in survivors.indices)
+    if versions and not is_repeat:
         survivors.versions.append(versions)
+        survivors.indices.append(index)

@@ -29,7 +29,7 @@ def test_from_an_empty_site_to_a_closed_round_with_a_leaver(new_page):
     click(page, "New round")
     for label, value in {"Name": "pilot", "Directions": "2", "Annotators": "5", "Magnitude": "20"}.items():
         page.get_by_label(label, exact=True).fill(value)
-    expect(page.locator("#workload")).to_have_text("30 tasks, up to 6 for each annotator.")
+    expect(page.locator("#workload")).to_have_text("Up to 30 tasks, and 6 for each annotator.")
     click(page, "Preview")
     expect(main).to_contain_text("Each of 5 annotators gets 6 tasks")
     study = page.get_by_label("The study file")

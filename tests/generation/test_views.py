@@ -16,7 +16,7 @@ pytestmark = pytest.mark.django_db
     [
         'checkpoint = "{outside}"',
         'checkpoint = "../outside"',
-        'checkpoint = "hf://lab/model"',
+        'checkpoint = "mine"\ncorpus = "hf://datasets/lab/set/corpus.txt"',
         'checkpoint = "mine"\ncorpus = "{outside}/corpus.txt"',
         'checkpoint = "mine"\nvectors = {{ own = "../outside/v.npy" }}',
     ],

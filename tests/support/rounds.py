@@ -40,6 +40,17 @@ SMALL_STUDY = {
     "max_tokens": 24,
     "models": [{"name": "zebra", "checkpoint": "starter:captions"}],
 }
+SMALL_STEERING = {
+    "name": "steered",
+    "methods": ["pca", "random"],
+    "directions": 2,
+    "annotators": 5,
+    "corpus_sentences": 30,
+    "sentences": 6,
+    "max_sentences": 12,
+    "max_tokens": 6,
+    "precision": "float32",
+}
 
 
 def ready_round(lines=None, **rules):
@@ -59,6 +70,14 @@ def generated_round(folder=None, **changes):
     run_waiting_jobs()
     round.refresh_from_db()
     return round
+
+
+def steered_round(checkpoint, folder=None, model=None, **changes):
+    entry = {"name": "zebra", "checkpoint": str(checkpoint), **(model or {})}
+    round = create_round(Study(**SMALL_STEERING | changes, models=[entry]), folder=folder or checkpoint, actor="test")
+    run_waiting_jobs()
+    assert not list(round.jobs.exclude(error="").values_list("error", flat=True))
+    return find_round(round.name)
 
 
 def person(round, number=1):

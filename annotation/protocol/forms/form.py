@@ -2,8 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
-from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 from annotation.errors import Invalid
 
@@ -69,10 +68,11 @@ class Form(Protocol):
         """Draws its questions."""
 
     @property
-    def instruction(self) -> Path: ...
+    def instruction(self) -> str: ...
 
     @property
-    def practice(self) -> Path: ...
+    def practice(self) -> list[dict[str, Any]]:
+        """The fields of each KnownTask."""
 
     @property
     def questions(self) -> Sequence[Question]: ...

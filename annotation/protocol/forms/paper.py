@@ -3,9 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
+from typing import Any
 
+from annotation.protocol.forms import bundled
 from annotation.protocol.forms.form import MOST_COMMENT_CHARACTERS, Condition, Judgement, Option, Question, read_replies
+from annotation.protocol.shape import PAPER_SHAPE, Shape
 
 VERDICTS = {"yes": "Yes", "partial": "Partially", "no": "No", "not_coherent": "Incorrect text"}
 INTERPRETABLE = ("yes", "partial")
@@ -49,10 +51,19 @@ def category_label(name: str) -> str:
 @dataclass(frozen=True)
 class PaperForm:
     categories: tuple[tuple[str, str], ...]  # each one's name and hint
+    shape: Shape = PAPER_SHAPE
+    continuations: bool = False
 
     template = "annotation/judge/questions.html"
-    instruction = Path(__file__).with_name("instruction.md")
-    practice = Path(__file__).with_name("practice.toml")
+
+    @property
+    def instruction(self) -> str:
+        name = "continuations" if self.continuations else "sentences"
+        return bundled.instruction(name, self.shape, continuations=self.continuations)
+
+    @property
+    def practice(self) -> list[dict[str, Any]]:
+        return bundled.practice("paper", self.shape, continuations=self.continuations)
 
     @cached_property
     def questions(self) -> list[Question]:

@@ -46,10 +46,13 @@ async function followGeneration() {
 
 function showWorkload(output) {
   const form = new FormData(output.form);
-  const models = [...form].filter(([name, value]) => name.startsWith("checkpoint_") && value).length;
-  const tasks = models * form.getAll("methods").length * form.get("directions") * form.get("tasks_per_direction");
+  const isCausal = form.get("kind") === "causal";
+  const filled = (pattern) => [...form].filter(([name, value]) => pattern.test(name) && value).length;
+  const models = filled(isCausal ? /^lm\d_source/ : /^checkpoint_/);
+  const methods = form.getAll("methods").length + (isCausal ? filled(/^lm1_(vectors|pairs)/) : 0);
+  const tasks = models * methods * form.get("directions") * form.get("tasks_per_direction");
   const each = Math.ceil((tasks * form.get("answers_per_task")) / form.get("annotators")) + +form.get("attention_checks");
-  output.value = tasks && Number.isFinite(each) ? `${tasks} tasks, up to ${each} for each annotator.` : "";
+  output.value = tasks && Number.isFinite(each) ? `Up to ${tasks} tasks, and ${each} for each annotator.` : "";
 }
 
 function driveSlider(slider) {

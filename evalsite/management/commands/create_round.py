@@ -4,7 +4,7 @@ from typing import Any
 from annotation.management import base
 from evalsite.running.processes import Supervisor
 from evalsite.running.waiting import wait_for_generation
-from generation.jobs.planning import create_round, read_study_file
+from generation.jobs.planning import BUNDLED_STUDIES, create_round, read_study_file
 
 
 class Command(base.Command):
@@ -12,7 +12,7 @@ class Command(base.Command):
     uses_secret = False
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("study", help="a study file, or 'starter'")
+        parser.add_argument("study", help=f"a study file, or one of: {', '.join(BUNDLED_STUDIES)}")
         parser.add_argument("--wait", action="store_true", help="show progress, and bring a worker if none is alive")
 
     def handle(self, study: str, wait: bool, **_: Any) -> None:

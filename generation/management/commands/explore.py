@@ -1,3 +1,4 @@
+import unicodedata
 from argparse import ArgumentParser
 from typing import Any
 
@@ -7,7 +8,10 @@ from generation.jobs import explorer
 
 
 class Command(base.Command):
-    help = "Print a sentence at each point along one of a round's directions. Levels -2 and 2 are the tasks' ends."
+    help = (
+        "Print a sentence, or a prompt's continuation, at each point along one of a round's directions. It goes "
+        "twice as far as the tasks."
+    )
     uses_secret = False
 
     def add_arguments(self, parser: ArgumentParser) -> None:
@@ -24,4 +28,9 @@ class Command(base.Command):
         for stop, version in zip(
             explorer.stops(found.round.rules.shape), explore_direction(found, sentence, None), strict=True
         ):
-            self.stdout.write(f"{stop:+.1f}  {version}")
+            self.stdout.write(f"{stop:+.1f}  {_one_line(version)}")
+
+
+def _one_line(text: str) -> str:
+    """A model can write line breaks, and a terminal's control codes."""
+    return "".join(repr(sign)[1:-1] if unicodedata.category(sign) == "Cc" else sign for sign in text)

@@ -10,6 +10,7 @@ import pandas as pd
 from generation.inputs.checkpoints import STARTER, find_checkpoint
 from tests.support.hub import GATED, commit_of, hub, hub_variables
 from tests.support.rounds import SMALL_STUDY
+from tests.support.site import wait_until
 
 
 def files_of(model):
@@ -62,3 +63,37 @@ def test_a_refusal_by_the_hub_keeps_its_cause(tmp_path):
     assert "lab/x could not be fetched from Hugging Face" in missing
     assert "is restricted" in gated
     assert "HF_TOKEN" in gated
+
+
+def test_a_language_model_is_sized_before_a_worker_fetches_it(site, small_lm):
+    files = {path.name: path.read_bytes() for path in small_lm.iterdir()}
+    repositories = {
+        "lab/small": files | {"own.py": b"raise"},
+        "lab/large": files | {"model.safetensors": bytes(3 * 10**6)},
+    }
+    repositories["lab/captions"] = files_of("captions")
+    script = """if True:
+        from tests.support.rounds import form_of, signed_in, words_of
+        admin = signed_in("admin")
+        fields = dict(name="s", kind="causal", methods="pca", directions=1, tasks_per_direction=1, seed=0, annotators=1)
+        fields |= dict(answers_per_task=1, stop="never", reading="paper", attention_checks=0, mark_changes="on")
+        for source in ("lab/large", "lab/captions", "lab/small"):
+            page = admin.post("/new/", fields | {"lm1_source": source})
+            print(words_of(page))
+        action, hidden = form_of(page, "Start generating")
+        admin.post(action, hidden | {"study": page.context["text"], "start": ""})
+    """
+    setup = "import django, django.test.utils as utils; django.setup(); utils.setup_test_environment()\n"
+    with hub(repositories) as address:
+        site.env |= hub_variables(address, site.folder) | {"LATENTJURY_DOWNLOAD_GB": "0.001"}
+        site.run("add_user", "someone", "--role", "admin")
+        env = site.env | {"DJANGO_SETTINGS_MODULE": "evalsite.settings"}
+        pages = subprocess.run([sys.executable, "-c", setup + script], env=env, capture_output=True, text=True)
+        assert "is a download of 3 MB, and this site's limit is 1 MB" in pages.stdout, pages.stderr
+        assert "From the Hub, pages and the API take only those" in pages.stdout
+        assert "small takes 1 MB, with 3 layers of width 32. A worker will download it" in pages.stdout
+        assert not list(site.folder.rglob("model.safetensors"))
+        site.start("worker")
+        wait_until(lambda: '"ready"' in site.run("manage_round", "s"))
+    assert "The hotel" not in site.run("explore", "s", "small", "pca", 1, "The hotel")  # with the Hub gone
+    assert not list(site.folder.rglob("own.py"))

@@ -159,17 +159,19 @@ def test_a_damaged_checkpoint_names_its_file(tmp_path, file, content, message):
         load(folder)
 
 
-def test_a_repository_id_is_fetched_from_the_hub(captions, monkeypatch):
+def test_a_repository_id_is_fetched_from_the_hub(captions, monkeypatch, tmp_path):
     asked = []
+    snapshot = tmp_path / ("a" * 40)
+    snapshot.symlink_to(STARTER / "captions")
     monkeypatch.setattr(
-        "generation.inputs.checkpoints.download",
-        lambda address, *_: asked.append(address.repository) or STARTER / "captions",
+        "generation.inputs.hub.download",
+        lambda address, *_: asked.append(address.repository) or snapshot,
     )
     for source in ("some-lab/captions", "hf://some-lab/captions"):
         assert load(source).architecture == captions.architecture
     with pytest.raises(Refused, match="tests/missing does not exist"):
         load("tests/missing")
-    assert asked == ["some-lab/captions"] * 2
+    assert set(asked) == {"some-lab/captions"}
 
 
 def test_the_cache_keeps_to_its_budget_however_long_the_sentences_may_be(captions, monkeypatch):

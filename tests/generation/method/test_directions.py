@@ -43,3 +43,17 @@ def test_ica_finds_planted_sources_that_are_not_orthogonal():
     sources = torch.rand(8000, 2, generator=torch.Generator().manual_seed(0))
     found = find_directions("ica", Cloud.of(sources @ mixing), 2, seed=0)
     assert torch.cosine_similarity(found, mixing).tolist() == pytest.approx([1, 1], abs=0.002)
+
+
+def test_a_wide_cloud_is_fitted_without_its_covariance(monkeypatch):
+    means = torch.randn(30, 64, generator=torch.manual_seed(0)) * torch.linspace(1, 5, 64)
+    whole = Cloud.of(means)
+    monkeypatch.setattr("generation.method.directions.WIDE", 32)
+    thin = Cloud.of(means)
+    assert len(thin.components) == 30
+    for method in ("pca", "coordinate"):
+        vectors = find_directions(method, thin, 5, seed=0)
+        assert vectors == pytest.approx(find_directions(method, whole, 5, seed=0), abs=1e-3)
+        assert thin.explained_by(vectors) == pytest.approx(
+            (means @ vectors.T).var(dim=0) / means.var(dim=0).sum(), abs=1e-5
+        )

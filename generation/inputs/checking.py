@@ -1,0 +1,139 @@
+"""Whether a study's inputs can serve it, as far as can be seen without loading a model."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from annotation.errors import Refused
+from annotation.protocol.study import ModelEntry, Study
+from generation.inputs import hub
+from generation.inputs.corpora import count_distinct
+from generation.inputs.language_models import CausalCheckpoint
+from generation.inputs.locations import AnyCheckpoint, Locations
+from generation.inputs.pairs import Contrast, read_pairs
+
+if TYPE_CHECKING:
+    from generation.inputs.vector_files import VectorFile
+
+
+@dataclass
+class Checked:
+    study: Study  # settled
+    checkpoints: dict[str, AnyCheckpoint]
+    commits: dict[str, str] = field(default_factory=dict)  # each Hugging Face address, with the commit that was checked
+    directions: dict[tuple[str, str], int] = field(default_factory=dict)  # by model and method
+
+    @property
+    def task_count(self) -> int:
+        return sum(self.directions.values()) * self.study.tasks_per_direction
+
+    def pin(self, source: str | None, path: Path) -> None:
+        if source and source.startswith(hub.PREFIX):
+            self.commits[source] = hub.pinned(source, path)
+
+
+def check_inputs(study: Study, locations: Locations) -> Checked:
+    checkpoints = {}
+    for number, entry in enumerate(study.models, 1):
+        with _field(f"models[{number}].checkpoint"):
+            checkpoints[entry.name] = locations.checkpoint(entry)
+    kinds = {isinstance(checkpoint, CausalCheckpoint) for checkpoint in checkpoints.values()}
+    if len(kinds) > 1:
+        raise Refused(
+            "models: a study cannot have both autoencoders and causal language models, since annotators could "
+            "tell their tasks apart. Make a round of each."
+        )
+    checked = Checked(study.settled(continuations=kinds.pop()), checkpoints)
+    for number, entry in enumerate(checked.study.models, 1):
+        _check_model(f"models[{number}]", entry, checked, locations)
+    return checked
+
+
+def require_enough(count: int, study: Study, entry: ModelEntry) -> None:
+    if count < study.fewest_sentences:
+        source = entry.corpus or f"What {entry.name} wrote"
+        raise Refused(
+            f"{source} has {count} distinct sentences of usable length; the study needs {study.fewest_sentences}."
+        )
+
+
+def require_prompts(count: int, study: Study, entry: ModelEntry) -> None:
+    if count < study.shape.sentences:
+        source = entry.prompts or "The bundled list"
+        raise Refused(f"{source} has {count} distinct prompts of usable length; a task needs {study.shape.sentences}.")
+
+
+def require_dimensions(width: int | None, study: Study, entry: ModelEntry) -> None:
+    if width and study.directions > width and set(study.methods) - set(entry.vectors):
+        raise Refused(f"directions: {study.directions} is more than the {width} latent dimensions of {entry.name}.")
+
+
+def vector_files(entry: ModelEntry, locations: Locations) -> dict[str, "VectorFile"]:
+    """By method."""
+    files = {}
+    for method, source in entry.vectors.items():
+        if source.file:
+            from generation.inputs.vector_files import open_vectors  # late, since it loads numpy
+
+            with _field(f"vectors.{method}"):
+                files[method] = open_vectors(locations.vectors(source.file))
+    return files
+
+
+def contrasts_of(study: Study, pairs: str, locations: Locations) -> list[Contrast]:
+    return read_pairs(locations.text_file(pairs))[: study.directions]
+
+
+def _check_model(field: str, entry: ModelEntry, checked: Checked, locations: Locations) -> None:
+    study = checked.study
+    checkpoint = checked.checkpoints[entry.name]
+    checked.pin(entry.checkpoint, checkpoint.folder)
+    require_dimensions(checkpoint.width, study, entry)
+    if entry.corpus:
+        with _field(f"{field}.corpus"):
+            corpus = locations.corpus(entry)
+            require_enough(count_distinct(corpus, study.fewest_sentences), study, entry)
+        checked.pin(entry.corpus, corpus.path)
+    if isinstance(checkpoint, CausalCheckpoint):
+        with _field(f"{field}.checkpoint"):
+            checkpoint.size  # noqa: B018 - one without weights is refused
+        with _field(f"{field}.prompts"):
+            prompts = locations.prompts(entry)
+            require_prompts(count_distinct(prompts, study.shape.sentences), study, entry)
+        checked.pin(entry.prompts, prompts.path)
+    checked.directions |= {(entry.name, method): study.directions for method in study.methods}
+    if entry.vectors or entry.layer:
+        _check_directions(field, entry, checked, locations)
+
+
+def _check_directions(field: str, entry: ModelEntry, checked: Checked, locations: Locations) -> None:
+    from generation.inputs.vectors import Site, choose_layer, take_directions  # late, since it loads numpy
+
+    study = checked.study
+    checkpoint = checked.checkpoints[entry.name]
+    with _field(field, "."):
+        files = vector_files(entry, locations)
+    site = Site(checkpoint.width)
+    if isinstance(checkpoint, CausalCheckpoint):
+        with _field(f"{field}.layer"):
+            layer = choose_layer(entry.layer, files.values(), checkpoint.layers)
+        site = Site(checkpoint.width, True, checkpoint.middle_layer if layer is None else layer, checkpoint.layers)
+    for method, source in entry.vectors.items():
+        with _field(f"{field}.vectors.{method}"):
+            if source.pairs:
+                count = len(contrasts_of(study, source.pairs, locations))
+                checked.pin(source.pairs, locations.text_file(source.pairs))
+            else:
+                seed = study.seed_for(entry.name, "directions", method)
+                count = len(take_directions(files[method], site, source.rows, study.directions, seed).labels)
+        checked.directions[entry.name, method] = count
+
+
+@contextmanager
+def _field(name: str, then: str = ": ") -> Iterator[None]:
+    try:
+        yield
+    except Refused as error:
+        raise Refused(f"{name}{then}{error}") from error

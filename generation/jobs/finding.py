@@ -1,0 +1,61 @@
+"""A model's directions by each of the study's methods, its own files and pairs among them."""
+
+import re
+
+import numpy as np
+import torch
+
+from annotation.models import Direction
+from generation.inputs.checking import contrasts_of
+from generation.inputs.checkpoints import file_hash
+from generation.inputs.vectors import OwnDirections, take_directions, unit
+from generation.jobs.model_job import ModelJob, Survey, as_bytes
+from generation.method.directions import find_directions
+from generation.method.steerable import Steerable
+
+
+def directions_by(method: str, job: ModelJob, model: Steerable, survey: Survey) -> list[Direction]:
+    """Also notes in the survey's record which file they came from."""
+    source = job.entry.vectors.get(method)
+    if source is None:
+        vectors = find_directions(method, survey.cloud, job.study.directions, job.seed("directions", method))
+        own = OwnDirections(vectors.numpy(), [None] * len(vectors))
+    elif source.pairs:
+        own = _differences_of_means(job, model, source.pairs)
+        survey.record.vector_hashes[method] = file_hash(job.locations.text_file(source.pairs))
+    else:
+        file = job.vector_files[method]
+        own = take_directions(file, survey.site, source.rows, job.study.directions, job.seed("directions", method))
+        survey.record.vector_hashes[method] = file_hash(file.path)
+        if file.made_for and not _are_alike(file.made_for, job.study.model_named(job.name).checkpoint):
+            survey.record.foreign_vectors[method] = file.made_for
+
+    vectors = torch.from_numpy(own.vectors)
+    shares = survey.cloud.explained_by(vectors).tolist()
+    directions = []
+    for number, (vector, share, label) in enumerate(zip(vectors, shares, own.labels, strict=True), 1):
+        direction = Direction(round=job.round, model=job.name, method=method, number=number, label=label)
+        direction.vector = as_bytes(vector)
+        direction.explained_variance = share
+        directions.append(direction)
+    return directions
+
+
+def _differences_of_means(job: ModelJob, model: Steerable, pairs: str) -> OwnDirections:
+    contrasts = contrasts_of(job.study, pairs, job.locations)
+    vectors = []
+    for contrast in contrasts:
+        job.report(job.share_done)
+        difference = model.represent(contrast.positives).mean(dim=0) - model.represent(contrast.negatives).mean(dim=0)
+        vectors.append(unit(difference.numpy(), f"The difference of means for {contrast.concept!r}"))
+    return OwnDirections(np.stack(vectors), [contrast.concept for contrast in contrasts])
+
+
+def _are_alike(recorded: str, checkpoint: str) -> bool:
+    """Dictionaries name their models loosely, as `gpt2-small` for `hf://openai-community/gpt2`."""
+
+    def letters(name: str) -> str:
+        last = name.partition("@")[0].rstrip("/").rpartition("/")[2]
+        return re.sub(r"[^a-z0-9]", "", last.casefold()).removesuffix("small")
+
+    return letters(recorded) == letters(checkpoint)

@@ -16,11 +16,11 @@ import safetensors.numpy
 import tomli_w
 
 from analysis import rows
-from analysis.core import Results
+from analysis.core import AnyResults
 from analysis.formats import plain
 from analysis.formats.latex import as_latex
 from analysis.public_study import public_study
-from analysis.report import page
+from analysis.report import drawing
 from analysis.report.file import report_file
 from analysis.report.methods_text import methods_text
 from annotation.errors import Refused
@@ -46,7 +46,7 @@ class Export:
         rows.require_generated(self.round)
 
     @cached_property
-    def results(self) -> Results:
+    def results(self) -> AnyResults:
         return rows.results_of(self.round, self.table2_models)
 
     @cached_property
@@ -77,7 +77,7 @@ class Export:
     def files(self) -> dict[str, Callable[[], Content]]:
         figures = {
             f"figure-{name}.{kind}": partial(self._figure, name, kind)
-            for name in page.figure_names(self.round)
+            for name in drawing.figure_captions(self.round)
             for kind in ("svg", "pdf")
         }
         whole = {"report.html": lambda: [report_file(self.round, self.results)], "bundle.zip": self._zip}
@@ -154,10 +154,22 @@ class Export:
         round = self.round
         study = public_study(round, keep_names=self.names)
         yield "**SIMULATED: no person read this instruction.**\n\n" * round.simulated
-        yield (study["instruction"] or round.instruction).rstrip() + "\n\n## Categories\n\n"
-        for category in study["categories"]:
-            hint = f": {plain.markdown_text(category['hint'])}" if category["hint"] else ""
-            yield f"- **{plain.markdown_text(category_label(category['name']))}**{hint}\n"
+        yield (study["instruction"] or round.instruction).rstrip() + "\n"
+        if not round.rules.asks_concept:
+            yield "\n## Categories\n\n"
+            for category in study["categories"]:
+                hint = f": {plain.markdown_text(category['hint'])}" if category["hint"] else ""
+                yield f"- **{plain.markdown_text(category_label(category['name']))}**{hint}\n"
+        if round.rules.questions:
+            yield "\n## Further questions\n\n"
+            for question in round.rules.questions:
+                yield (
+                    (
+                        f"- **{plain.markdown_text(question.text)}** "
+                        f"{plain.markdown_text(' · '.join(question.options))}"
+                    ).rstrip()
+                    + "\n"
+                )
 
     def _directions(self) -> Content:
         table = rows.direction_table(self.round.directions.all(), self.results).drop(columns="id")
@@ -174,8 +186,8 @@ class Export:
 
     def _vectors(self) -> Content:
         matrices = defaultdict(list)
-        for model, method, vector in self.round.directions.order_by(*rows.direction_order()).values_list(
-            "model", "method", "vector"
+        for model, method, vector in (
+            self.round.directions.real().order_by(*rows.direction_order()).values_list("model", "method", "vector")
         ):
             matrices[f"{model}/{method}"].append(np.frombuffer(vector or b"", "<f4"))
         mark = {"simulated": str(self.round.simulated).lower()}
@@ -187,7 +199,7 @@ class Export:
         return [as_workbook(self.results)]
 
     def _figure(self, name: str, kind: str) -> Content:
-        return [page.draw_figure(self.round, lambda: self.results, name, kind)]
+        return [drawing.draw_figure(self.round, lambda: self.results, name, kind)]
 
     def _zip(self) -> Content:
         with TemporaryFile() as file:

@@ -5,18 +5,22 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 from django.db.models import Count, QuerySet, TextField
 from django.db.models.functions import Cast
+from pydantic_core import from_json
 
-from analysis.core import Results
+from analysis.core import AnyResults, Results, results_from
 from analysis.core.cleaning import REQUIRED, code_answers
+from analysis.further_columns import FurtherColumns
 from annotation.errors import Conflict
 from annotation.lib.bulk import TURN_ROWS, batches, by_code_point
 from annotation.lib.sheets import csv_chunks
 from annotation.models import Answer, Direction, Round, simulated_name
 from annotation.panel.anonymity import redactors_of
 from annotation.protocol.forms.paper import CATEGORY_HINTS, NO_EFFECT
+from annotation.protocol.shape import PAPER_SHAPE
 
 DETAILS = ("custom_category", "reason", "comment", "seconds", "answered_at", "revision")
 DIRECTION_FACTS = (
@@ -29,7 +33,7 @@ DIRECTION_FACTS = (
     "description",
     "divergence",
 )
-DIRECTION_STATE = ("pk", "task_count", "no_effect")
+DIRECTION_STATE = ("pk", "task_count", "no_effect", "decoy", "concept")
 VOTE = ("task__direction", "task__number", "annotator", "verdict", "category")
 WHERE = ("model", "method", "number")
 Row = tuple[Any, ...]
@@ -64,22 +68,28 @@ def annotator_labels(round: Round, names: bool = False) -> dict[int, Labelled]:
 
 def answer_lines(round: Round, *, names: bool = False, set_aside: bool = False) -> Iterator[str]:
     """A row for each answer that counts and each direction that has none, or else for each answer set aside."""
+    rules = round.rules
     settings: dict[str, object] = {
-        "stop": round.rules.stop,
-        "reading": round.rules.reading,
+        "stop": rules.stop,
+        "reading": rules.reading,
         "simulated": round.simulated,
         "round": round.name,
         "closed": round.state == Round.State.CLOSED,
     }
-    if round.rules.category_names != list(CATEGORY_HINTS):
-        settings["offered_categories"] = json.dumps(round.rules.category_names, ensure_ascii=False)
-    header = [*REQUIRED, *DETAILS, "planned_answers", *settings]
+    if rules.category_names != list(CATEGORY_HINTS):
+        settings["offered_categories"] = json.dumps(rules.category_names, ensure_ascii=False)
+    if rules.shape.levels != PAPER_SHAPE.levels:
+        settings["levels"] = json.dumps(rules.levels)
+    further = FurtherColumns(rules)
+    header = [*REQUIRED, *DETAILS, "planned_answers", *settings, *further.names]
     if set_aside:
         header.append("set_aside")
-    return csv_chunks(header, _answer_rows(round, names, set_aside, list(settings.values())))
+    return csv_chunks(header, _answer_rows(round, names, set_aside, list(settings.values()), further))
 
 
-def _answer_rows(round: Round, names: bool, set_aside: bool, settings: list[Any]) -> Iterator[Row]:
+def _answer_rows(
+    round: Round, names: bool, set_aside: bool, settings: list[Any], further: FurtherColumns
+) -> Iterator[Row]:
     people = annotator_labels(round, names)
     redact = redactors_of(round, keep_names=names)
     directions = {}
@@ -92,8 +102,8 @@ def _answer_rows(round: Round, names: bool, set_aside: bool, settings: list[Any]
     answers = answers.set_aside() if set_aside else answers.counted()
     answers = answers.order_by(*direction_order("task__direction__"), "task__number", "pk")
     fields = (*VOTE, "custom_category", "reason", "comment", "seconds", "answered_at", Cast("history", TextField()))
-    for row in answers.values_list(*fields).iterator(5000):
-        pk, task, person, verdict, category, own_category, reason, comment, seconds, moment, history = row
+    for row in answers.values_list(*fields, *further.fields).iterator(5000):
+        pk, task, person, verdict, category, own_category, reason, comment, seconds, moment, history, *more = row
         direction = directions[pk]
         unanswered.pop(pk, None)
         if person not in people:  # they joined while these rows were being read
@@ -115,6 +125,7 @@ def _answer_rows(round: Round, names: bool, set_aside: bool, settings: list[Any]
             1 if history == "[]" else len(json.loads(history)) + 1,
             direction.task_count * answers_per_task,
             *settings,
+            *further.cells(direction, more, redact.labels),
             *([redact.prose(people[person].why_set_aside)] if set_aside else []),
         )
     if set_aside:
@@ -123,7 +134,17 @@ def _answer_rows(round: Round, names: bool, set_aside: bool, settings: list[Any]
         verdict = NO_EFFECT if direction.no_effect else ""
         where = direction.model, direction.method, direction.number
         planned = direction.task_count * answers_per_task
-        yield *where, "", "", verdict, "", *[""] * len(DETAILS), planned, *settings
+        yield (
+            *where,
+            "",
+            "",
+            verdict,
+            "",
+            *[""] * len(DETAILS),
+            planned,
+            *settings,
+            *further.cells(direction, [], redact.labels),
+        )
 
 
 def direction_order(path: str = "") -> list[Any]:
@@ -148,63 +169,84 @@ def set_aside_counts(round: Round, *, names: bool = False) -> list[SetAside]:
     return found
 
 
-def results_of(round: Round, table2_models: list[str] | None = None, *, only: Direction | None = None) -> Results:
+def results_of(round: Round, table2_models: list[str] | None = None, *, only: Direction | None = None) -> AnyResults:
     """Of the whole round, or of one direction without reading the others."""
     if not only:
         require_generated(round)
+    rules = round.rules
     directions = round.directions.filter(pk=only.pk) if only else round.directions.all()
     answers = Answer.objects.counted().of_round(round)
     if only:
         answers = answers.filter(task__direction=only)
-    units = _table(directions, *DIRECTION_STATE, "model", "method", "number")
-    units = units.astype({"model": "category", "method": "category"})
-    table = units.merge(_table(answers, *VOTE), how="left", left_on="pk", right_on="task__direction")
+    units = _table(directions, *DIRECTION_STATE, *WHERE).astype({"model": "category", "method": "category"})
+    further = FurtherColumns(rules)
+    given = pd.DataFrame(
+        list(answers.values_list(*VOTE, *further.fields)), columns=[*VOTE, *further.field_names], dtype=object
+    )
+    given = further.coded(given, redactors_of(round).labels)
+    table = units.merge(given, how="left", left_on="pk", right_on="task__direction")
     table = table.rename(columns={"number": "direction", "task__number": "task"}).assign(
         verdict=table["verdict"].mask(table["no_effect"].astype(bool), NO_EFFECT),
-        planned_answers=table["task_count"] * round.rules.answers_per_task,
+        planned_answers=table["task_count"] * rules.answers_per_task,
     )
-
+    if only or not rules.decoys:  # a decoy on its own is voted on like any direction
+        del table["decoy"]
+    if rules.questions:
+        table["questions"] = pd.Categorical.from_codes(np.zeros(len(table), int), pd.Index([further.wording]))
     ballots = replace(
         code_answers(table, check_names=False),
-        stop=round.rules.stop,
-        reading=round.rules.reading,
+        stop=rules.stop,
+        reading=rules.reading,
         simulated=round.simulated,
         closed=round.state == Round.State.CLOSED,
-        offered=round.rules.category_names,
+        offered=rules.category_names,
+        is_symmetric=rules.shape.is_symmetric,
     )
-    return Results(ballots, table2_models)
+    return results_from(ballots, table2_models)
 
 
 def _table(rows: QuerySet[Any], *fields: str) -> pd.DataFrame:
     return pd.DataFrame(list(rows.values_list(*fields)), columns=list(fields), dtype=object)
 
 
-def direction_table(directions: QuerySet[Direction], results: Results) -> pd.DataFrame:
-    """`results.directions`, row for row, with each direction's `id` and what generation recorded."""
-    facts = _table(directions, "id", "model", "method", "number", *DIRECTION_FACTS, "label")
+def direction_table(directions: QuerySet[Direction], results: AnyResults) -> pd.DataFrame:
+    """`results.directions` and then the decoys, with each one's `id` and what generation recorded."""
+    facts = _table(directions, "id", *WHERE, *DIRECTION_FACTS, "label", "decoy")
     facts["label"] = ["" if label is None else str(label) for label in facts["label"]]
-    facts = facts.infer_objects()
-    voted = results.directions.astype({"model": str, "method": str})
-    return voted.merge(facts.rename(columns={"number": "direction"}), how="left", on=["model", "method", "direction"])
+    voted = [results.directions]
+    if isinstance(results, Results) and results.of_decoys:
+        voted.append(results.of_decoys.directions)
+    table = pd.concat([part.astype({"model": str, "method": str}) for part in voted])
+    return table.merge(
+        facts.infer_objects().rename(columns={"number": "direction"}), how="left", on=["model", "method", "direction"]
+    )
 
 
 def task_lines(round: Round) -> Iterator[str]:
-    of_task = ("tasks__key", "tasks__number", "tasks__prompts", "tasks__sentences")
-    rows = round.directions.order_by(*direction_order(), "tasks__number").values_list(*WHERE, "label", *of_task)
+    """Upright, whichever way annotators saw them."""
+    of_direction = ("model", "method", "number", "label", "concept", "decoy", "extras")
+    of_task = ("tasks__key", "tasks__number", "tasks__extras")
+    texts = (Cast("tasks__prompts", TextField()), Cast("tasks__sentences", TextField()))
+    rows = round.directions.order_by(*direction_order(), "tasks__number").values_list(*of_direction, *of_task, *texts)
+    levels = None if round.rules.shape.levels == PAPER_SHAPE.levels else round.rules.levels
     for batch in batches(rows.iterator(TURN_ROWS), TURN_ROWS):
         lines = []
-        for model, method, number, label, key, task, prompts, sentences in batch:
+        for model, method, number, label, concept, decoy, its_extras, key, task, extras, prompts, sentences in batch:
             line = {
                 "id": key,
                 "model": model,
                 "method": method,
                 "direction": number,
                 "label": label,
+                "concept": concept or None,
+                "decoy": decoy or None,
                 "task": task,
-                "prompts": prompts,
-                "sentences": sentences,
+                "levels": levels,
+                "prompts": prompts and from_json(prompts),
+                "sentences": sentences and from_json(sentences),
                 "no_effect": None if key else True,
                 "simulated": round.simulated or None,
             }
-            lines.append(json.dumps({name: value for name, value in line.items() if value is not None}) + "\n")
+            known = {name: value for name, value in line.items() if value is not None}
+            lines.append(json.dumps(known | from_json(extras or its_extras or "{}")) + "\n")
         yield "".join(lines)

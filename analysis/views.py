@@ -9,11 +9,10 @@ from django.shortcuts import get_object_or_404, render
 from django.utils.http import content_disposition_header
 
 from annotation.models import Round, User
-from annotation.protocol.forms.paper import NO_EFFECT, VERDICTS
 from annotation.views.access import staff_page, user_of
 
 DIRECTIONS_PER_PAGE = 100
-FILTERS = ("model", "method", "verdict", "category")
+MOST_QUERY_CHARACTERS = 200
 TYPES = {"md": "text/markdown", "tex": "text/plain", "toml": "text/plain", "jsonl": "application/jsonl"}
 
 
@@ -29,23 +28,24 @@ def report(request: HttpRequest, round: Round) -> HttpResponse:
 
 @staff_page
 def directions(request: HttpRequest, round: Round) -> HttpResponse:
-    from analysis.formats.plain import records
-    from analysis.report.atlas import select_directions, sort_directions
+    from analysis.formats.table import records
+    from analysis.report import atlas
     from analysis.rows import direction_table, results_of
 
     results = results_of(round)
-    selects = {key: values for key in FILTERS if (values := list(filter(None, request.GET.getlist(key))))}
+    options = atlas.filter_options(results)
+    selects = {key: values for key in options if (values := list(filter(None, request.GET.getlist(key))))}
     if "counted" in request.GET:
         selects["counted"] = ["yes"]
-    table = select_directions(direction_table(round.directions.all(), results), results, selects)
-    table = sort_directions(table, request.GET.get("sort", ""))
+    table = atlas.select_directions(direction_table(round.directions.all(), results), results, selects)
+    table = atlas.search_directions(round, table, request.GET.get("q", "")[:MOST_QUERY_CHARACTERS])
+    table = atlas.sort_directions(table, request.GET.get("sort", ""))
     page = Paginator(range(len(table)), DIRECTIONS_PER_PAGE).get_page(request.GET.get("page"))
-    options = (results.models, results.methods, ["interpretable", *VERDICTS, NO_EFFECT], results.categories)
     context = {
         "round": round,
         "page": page,
-        "rows": records(table.iloc[list(page)]),
-        "filters": [(key, values, selects.get(key, [])) for key, values in zip(FILTERS, options, strict=True)],
+        "rows": atlas.with_names_given(round, records(table.iloc[list(page)])),
+        "filters": [(key, values, selects.get(key, [])) for key, values in options.items()],
     }
     return render(request, "analysis/directions.html", context)
 

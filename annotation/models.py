@@ -8,10 +8,13 @@ from django.db.models import Q
 from django.urls import reverse
 from django.utils import timezone
 
-from annotation.protocol.forms.form import JUDGEMENT_FIELDS, Judgement
+from annotation.protocol.forms.concept import CHOICES, turned_over
+from annotation.protocol.forms.form import Judgement
 from annotation.protocol.forms.paper import INTERPRETABLE, REASONS, VERDICTS
 from annotation.protocol.provenance import Provenance
-from annotation.protocol.rules import STORED, Rules
+from annotation.protocol.rules import Rules
+from annotation.protocol.settings import STORED
+from annotation.protocol.shape import Grid
 from annotation.protocol.study import Study, read_stored
 
 # The first character in the name of a round that is being filled or deleted. No other round's name can have it.
@@ -109,6 +112,11 @@ class Round(models.Model):
             self.__dict__.pop("provenance", None)
 
 
+class Directions(models.QuerySet["Direction"]):
+    def real(self) -> "Directions":
+        return self.filter(decoy=False)
+
+
 class Direction(models.Model):
     round = models.ForeignKey(Round, models.CASCADE, related_name="directions", db_index=False)
     model = models.CharField(max_length=100)
@@ -116,6 +124,10 @@ class Direction(models.Model):
     number = models.PositiveIntegerField()
     task_count = models.PositiveIntegerField(default=0)
     no_effect = models.BooleanField(default=False)
+    # Its tasks mix unrelated directions. They are dealt, answered and counted like any other's.
+    decoy = models.BooleanField(default=False)
+    concept = models.CharField(max_length=100, blank=True)
+    extras = models.TextField(blank=True)  # as a task's, for one that has no tasks
     description = models.TextField(blank=True)
     label = models.JSONField(null=True)  # its name where it came from, such as a feature's number
     # Imported directions have none of the following.
@@ -129,6 +141,8 @@ class Direction(models.Model):
     # Of a causal model's: at the outermost level, in nats a token; and of its first task's text, for each level.
     divergence = models.FloatField(null=True)
     perplexities = models.JSONField(null=True)
+
+    objects = Directions.as_manager()
 
     class Meta:
         constraints = (
@@ -164,7 +178,10 @@ class Task(models.Model):
     key = models.CharField(max_length=16, unique=True, default=random_key)
     sentences = models.JSONField()
     prompts = models.JSONField(null=True)  # one for each sentence, whose versions are then its continuations
-    expected = models.CharField(max_length=40, blank=True)  # the right verdicts, separated by spaces
+    concept = models.CharField(max_length=100, blank=True)  # on the concept form
+    turned = models.BooleanField(default=False)  # there: whether annotators see its versions in reverse
+    extras = models.TextField(blank=True)  # an imported line's other keys, as JSON. They are only exported again
+    expected = models.CharField(max_length=40, blank=True)  # the right answers, separated by spaces
     feedback = models.TextField(blank=True)
 
     objects = Tasks.as_manager()
@@ -180,6 +197,11 @@ class Task(models.Model):
 
     def __str__(self) -> str:
         return self.key
+
+    @property
+    def shown(self) -> Grid:
+        """Its sentences as annotators see them."""
+        return turned_over(self.sentences) if self.turned else self.sentences
 
     @property
     def is_practice(self) -> bool:
@@ -312,7 +334,9 @@ class Answer(models.Model):
     assignment = models.ForeignKey(Assignment, models.CASCADE, related_name="answers")
     task = models.ForeignKey(Task, models.CASCADE, related_name="answers", db_index=False)
     annotator = models.ForeignKey(Annotator, models.RESTRICT, related_name="answers")
-    verdict = models.CharField(max_length=12)
+    verdict = models.CharField(max_length=12, blank=True)
+    choice = models.CharField(max_length=8, blank=True)  # in its place, on the concept form
+    replies = models.JSONField(default=dict)
     category = models.CharField(max_length=100, blank=True)
     custom_category = models.TextField(blank=True)
     reason = models.CharField(max_length=20, blank=True)
@@ -328,7 +352,10 @@ class Answer(models.Model):
         constraints = (
             models.UniqueConstraint(fields=("task", "annotator"), name="one_answer_a_person"),
             models.UniqueConstraint(fields=("assignment",), condition=Q(excluded=False), name="no_surplus_answer"),
-            models.CheckConstraint(condition=Q(verdict__in=list(VERDICTS)), name="known_verdict"),
+            models.CheckConstraint(
+                condition=Q(verdict__in=list(VERDICTS), choice="") | Q(verdict="", choice__in=list(CHOICES)),
+                name="verdict_or_choice",
+            ),
             models.CheckConstraint(
                 condition=(Q(verdict__in=INTERPRETABLE) & ~Q(category=""))
                 | (~Q(verdict__in=INTERPRETABLE) & Q(category="")),
@@ -341,7 +368,12 @@ class Answer(models.Model):
         )
 
     def __str__(self) -> str:
-        return self.verdict
+        return self.given
+
+    @property
+    def given(self) -> str:
+        """The reply to the form's main question."""
+        return self.verdict or self.choice
 
     @property
     def revision(self) -> int:
@@ -349,7 +381,7 @@ class Answer(models.Model):
 
     @property
     def judgement(self) -> Judgement:
-        return Judgement(*(getattr(self, field) for field in JUDGEMENT_FIELDS))
+        return Judgement.of(vars(self))
 
 
 class Event(models.Model):

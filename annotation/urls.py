@@ -15,6 +15,7 @@ register_converter(NameConverter, "name")
 urlpatterns = [
     path("api/v1/rounds/<name:name>/answers/", annotators.Answers.as_view()),
     path("api/v1/rounds/<name:name>/next/", annotators.NextTask.as_view()),
+    path("api/v1/rounds/<name:name>/form/", annotators.TheForm.as_view()),
     path("api/v1/rounds/<name:name>/consent/", annotators.Consent.as_view()),
     path("judge/<name:name>/tasks/<slug:key>/", judging.task, name="judge-task"),
     path("judge/<name:name>/", judging.next_task, name="judge"),

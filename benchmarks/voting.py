@@ -11,7 +11,7 @@ from crowdkit.aggregation import MajorityVote
 from crowdkit.metrics.data import alpha_krippendorff
 
 from analysis.core import analyse
-from analysis.core.cleaning import VERDICTS
+from analysis.core.ballots import VERDICTS
 from annotation.protocol.forms.paper import CATEGORY_HINTS
 from benchmarks.measuring import command_cost, seconds, show
 from tests.support.site import Site
@@ -45,6 +45,14 @@ def as_our_table(answers):
     return pd.DataFrame(columns)
 
 
+def with_questions(table):
+    """A scale, and after Yes or Partially a text, of which there are about 20,000 different ones."""
+    chance = np.random.default_rng(1)
+    texts = "more like topic " + pd.Series(chance.zipf(1.3, len(table)) % 50_000, table.index).astype(str)
+    is_asked = table["verdict"].isin(["yes", "partial"])
+    return table.assign(scale_fluency=chance.integers(1, 4, len(table)), text_change=texts.where(is_asked, ""))
+
+
 def main():
     table = as_our_table(synthetic_answers()).sample(frac=1, random_state=0)
     # Each side gets the same names as text, in the columns that it asks for.
@@ -73,6 +81,10 @@ def main():
             map(statistics.median, zip(*(command_cost(command, env=site.env) for _ in range(3)), strict=True))
             for command in commands
         )
+        asked = site.folder / "asked.csv"
+        with_questions(table).to_csv(asked, index=False)
+        runs = [command_cost([*site.command, "tables", asked], env=site.env) for _ in range(3)]
+        show("tables, with two own questions", "{:.2f} s, {:.0f} MB".format(*sorted(runs)[1]))
         call = seconds(lambda: pd.read_csv(path), 3)
         show(
             "tables",

@@ -17,15 +17,15 @@ MOST_REMARKS = 20
 
 @staff_page
 def explore(request: HttpRequest, round: Round) -> HttpResponse:
-    from analysis.formats.plain import records
-    from analysis.report.atlas import one_direction, remarks_on
+    from analysis.formats.table import records
+    from analysis.report.atlas import one_direction, remarks_on, with_names_given
 
     direction = _asked_direction(request, round)
     sentence = request.GET.get("sentence", "")
     context: dict[str, Any] = {
         "round": round,
         "direction": direction,
-        "row": records(one_direction(direction))[0],
+        "row": with_names_given(round, records(one_direction(direction)))[0],
         "comments": remarks_on(direction, MOST_REMARKS),
         "sentence": sentence or _example(direction),
     }
@@ -60,4 +60,9 @@ def _decode(direction: Direction, sentence: str, *, for_admin: bool) -> dict[str
     if versions is None:
         return {"waiting": True}
     by_stop = dict(zip(explorer.stops(direction.round.rules.shape), versions, strict=True))
-    return {"stops": by_stop.items(), "unshifted": by_stop[0], "furthest": max(by_stop)}
+    return {
+        "stops": [(stop, explorer.stop_label(stop), version) for stop, version in by_stop.items()],
+        "unshifted": by_stop[0],
+        "furthest": max(by_stop),
+        "step": min(stop for stop in by_stop if stop > 0),
+    }

@@ -6,6 +6,7 @@ from typing import Any
 
 from django.contrib import messages
 from django.db import connection
+from django.db.models import Sum
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
@@ -15,6 +16,8 @@ from annotation.lib.phrases import counted
 from annotation.models import Round, Task
 from annotation.panel.people import find_person
 from annotation.panel.progress import progress_of_rounds, round_progress
+from annotation.protocol.methods import SAMPLED
+from annotation.protocol.sizing import Plan, describe_sizing
 from annotation.rounds.drafts import has_answers
 from annotation.views import staffing
 from annotation.views.access import admin_page, staff_page, user_of
@@ -62,7 +65,7 @@ def overview(request: HttpRequest, round: Round) -> HttpResponse:
     progress = round_progress(round)
     missing = f"{counted(progress.waiting, 'answer is', 'answers are')} still missing. " if progress.waiting else ""
     reviewed = review(round)
-    tasks = sum(cell.task_total for cell in reviewed.methods)
+    tasks = round.directions.aggregate(tasks=Sum("task_count"))["tasks"]
     fewest_directions = min(cell.directions for cell in reviewed.methods)
     most_methods = max(Counter(cell.model for cell in reviewed.methods).values())
     context |= {
@@ -72,9 +75,20 @@ def overview(request: HttpRequest, round: Round) -> HttpResponse:
         "closing_question": missing + "Annotators will not be able to add or change answers.",
         "task_count": tasks,
         "tasks_each": math.ceil(tasks * round.rules.answers_per_task / round.rules.annotators),
+        "sizing": describe_sizing(_plan_of(round, reviewed)),
         "power": detectable_difference(fewest_directions, most_methods),
     }
     return render(request, "evalsite/overview.html", context)
+
+
+def _plan_of(round: Round, reviewed: Review) -> Plan:
+    cells = reviewed.methods
+    with_tasks = sum(cell.directions - cell.without_effect for cell in cells)
+    tasks_per_direction = max(1, sum(cell.task_total for cell in cells) // max(1, with_tasks))
+    sampled = {*SAMPLED, *(method for record in round.provenance.models.values() for method in record.sampled)}
+    return Plan(
+        round.rules, {(cell.model, cell.method): cell.directions for cell in cells}, tasks_per_direction, sampled
+    )
 
 
 def _sample_tasks(round: Round, reviewed: Review) -> list[Task]:

@@ -1,23 +1,24 @@
-"""The form for a new round. It only gathers values: `Study` checks them, as it does a file's."""
+"""What the forms for a new round share, and the form for an import. They only gather values: `Rules` checks them."""
 
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from django import forms
 
-from annotation.errors import Refused
 from annotation.protocol.forms.paper import READINGS
-from annotation.protocol.methods import METHODS
-from annotation.protocol.rules import Rules, parse
-from annotation.protocol.study import DEFAULT_DIVERGENCE, Study
-from generation.inputs import hub
-from generation.inputs.checkpoints import REPOSITORY_ID
-from generation.inputs.locations import Library
+from annotation.protocol.own_questions import READY_MADE
+from annotation.protocol.rules import Rules
+from annotation.protocol.settings import parse, parse_toml
+from annotation.protocol.shape import PAPER_SHAPE
+from annotation.protocol.study import Study
 
-VAE_ROWS = 4
-CAUSAL_ROWS = 2
-VAE = "vae"
-CAUSAL = "causal"
+PROPOSED_DECOYS = 10
+
+
+class Section(NamedTuple):
+    title: str
+    fields: list[forms.BoundField]
+    only_for: str = ""  # a kind of model
+    is_folded: bool = False
 
 
 class PanelForm(forms.Form):
@@ -47,170 +48,111 @@ class PanelForm(forms.Form):
         required=False, help_text="For a crowd platform: the round then has one open link, and ends with this code."
     )
 
+    form = forms.ChoiceField(
+        label="The main question",
+        choices=[("paper", "Can you say what changes?"), ("concept", "Which end is more like a concept?")],
+        initial="paper",
+        required=False,
+        widget=forms.RadioSelect,
+    )
+    decoys = forms.IntegerField(
+        min_value=0,
+        required=False,
+        help_text="For each model. Their tasks mix unrelated directions, and show how often nothing passes for "
+        f"something. {PROPOSED_DECOYS} is a good number.",
+    )
+    levels = forms.CharField(required=False, help_text="Such as -1, 0, 1, or 0, 1, 2 for one side. Empty is symmetric.")
+    ready_made = forms.MultipleChoiceField(
+        label="Also ask",
+        choices=[(name, question["text"]) for name, question in READY_MADE.items()],
+        required=False,
+        widget=forms.CheckboxSelectMultiple,
+    )
+    own_question = forms.CharField(
+        label="A question of your own", required=False, help_text="A study file can have five."
+    )
+    own_options = forms.CharField(
+        label="Its options", required=False, help_text="Set apart by semicolons. Empty asks for a line of text."
+    )
+    own_is_scale = forms.BooleanField(label="They are a scale, from low to high", required=False)
+
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.label_suffix = ""
 
+    def clean_levels(self) -> list[int] | None:
+        parts = self.cleaned_data["levels"].replace("−", "-").strip("[]").replace(",", " ").split()
+        try:
+            return [int(part) for part in parts] or None
+        except ValueError:
+            raise forms.ValidationError("Give whole numbers, such as -1, 0, 1.") from None
+
+    def _starting(self, *prefixes: str) -> list[forms.BoundField]:
+        return [self[name] for prefix in prefixes for name in self.fields if name.startswith(prefix)]
+
+    def _last_sections(self) -> list[Section]:
+        panel = (
+            "annotators",
+            "answers_per_task",
+            "stop",
+            "reading",
+            "attention",
+            "mark",
+            "practice",
+            "consent",
+            "completion",
+        )
+        return [
+            Section("Questions", self._starting("form", "concepts", "decoys", "ready_made", "own_")),
+            Section("Panel", self._starting(*panel)),
+        ]
+
     def _settings(self) -> dict[str, Any]:
-        fields = {key: value for key, value in self.cleaned_data.items() if key in Study.model_fields}
+        data = self.cleaned_data
+        fields = {key: value for key, value in data.items() if key in Study.model_fields and value not in (None, "")}
         if fields["mark_changes"]:  # the default, which depends on the kind of model
             del fields["mark_changes"]
-        code = self.cleaned_data["completion_code"]
-        return fields | ({"crowd": {"completion_code": code}} if code else {})
+        for key in ("decoys", "stop", "reading") if data["form"] == "concept" else ("concepts",):
+            fields.pop(key, None)  # the page has hidden them
+        if data["completion_code"]:
+            fields["crowd"] = {"completion_code": data["completion_code"]}
+        if questions := self._questions():
+            fields["questions"] = questions
+        return fields
+
+    def _questions(self) -> list[dict[str, Any]]:
+        data = self.cleaned_data
+        questions = [dict(READY_MADE[name]) for name in data["ready_made"]]
+        levels = data["levels"] or PAPER_SHAPE.levels
+        has_signs = data["form"] != "concept" and levels[0] < 0 < levels[-1]
+        for question in questions:
+            if question["name"] == "change" and not has_signs:
+                question["text"] = "What changes, from top to bottom?"
+            if data["form"] == "concept":
+                question.pop("when", None)
+        if data["own_question"]:
+            options = [option.strip() for option in data["own_options"].split(";") if option.strip()]
+            kind = "scale" if data["own_is_scale"] else "choices"
+            questions.append({"name": "own", "text": data["own_question"], kind: options or None})
+        return questions
 
 
 class ImportForm(PanelForm):
-    tasks = forms.FileField(help_text="A tasks.jsonl file: one task of 5 sentences × 5 levels on each line.")
-    field_order = ("tasks",)
-
-    def rules(self) -> Rules:
-        return parse(Rules, self._settings())
-
-
-class Section(NamedTuple):
-    title: str
-    fields: list[forms.BoundField]
-    only_for: str = ""  # a kind of model
-    is_folded: bool = False
-
-
-class StudyForm(PanelForm):
-    kind = forms.ChoiceField(
-        label="Kind of model",
-        choices=[(VAE, "Autoencoders, as in the paper"), (CAUSAL, "Causal language models")],
-        initial=VAE,
+    tasks = forms.FileField(help_text="A tasks.jsonl file, with one task on each line.")
+    more = forms.CharField(
+        label="Further settings",
         required=False,
-        widget=forms.RadioSelect,
+        widget=forms.Textarea({"rows": 3, "class": "source", "spellcheck": "false"}),
+        help_text="Any of a study file's panel settings, such as more questions. They take the place of those above.",
     )
-    methods = forms.MultipleChoiceField(
-        choices=METHODS.items(),
-        initial=["random", "coordinate", "pca"],
-        required=False,
-        widget=forms.CheckboxSelectMultiple,
-    )
-    directions = forms.IntegerField(min_value=1, initial=20, help_text="For each model and method.")
-    tasks_per_direction = forms.IntegerField(min_value=1, initial=5)
-    magnitude = forms.FloatField(
-        required=False, help_text="Empty gives every method the same amount of visible change."
-    )
-    seed = forms.IntegerField(min_value=0, initial=0)
-    divergence = forms.FloatField(
-        required=False,
-        initial=DEFAULT_DIVERGENCE,
-        help_text="Without a magnitude: how far each direction moves the model's predictions, in nats a token.",
-    )
-
-    def __init__(self, library: Library, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self.language_models = library.language_model_names()
-        corpora = library.corpus_names()
-        vaes = library.vae_names()
-        for row in range(1, VAE_ROWS + 1):
-            self.fields[f"checkpoint_{row}"] = _select(f"Model {row}", vaes, "None" if row > 1 else "")
-            self.fields[f"corpus_{row}"] = _select("Its corpus", corpora)
-        vectors = library.vector_names()
-        for row in range(1, CAUSAL_ROWS + 1):
-            for name, field in _causal_fields(corpora[1:], vectors).items():
-                self.fields[f"lm{row}_{name}"] = field
 
     @property
     def sections(self) -> list[Section]:
-        def starting(*prefixes: str) -> list[forms.BoundField]:
-            return [self[name] for name in self.fields if name.startswith(prefixes)]
-
         return [
-            Section("Round", starting("name", "kind")),
-            Section("Models", starting("checkpoint_", "corpus_"), VAE),
-            Section("Model", [*starting("lm1_"), self["divergence"]], CAUSAL),
-            Section("A second model", starting("lm2_"), CAUSAL, is_folded=not self["lm2_source"].value()),
-            Section("Tasks", starting("methods", "directions", "tasks_per_direction", "magnitude", "seed")),
-            Section("Panel", [self[name] for name in PanelForm.declared_fields if name != "name"]),
+            Section("Round", self._starting("tasks", "name", "levels")),
+            *self._last_sections(),
+            Section("More", self._starting("more"), is_folded=not self["more"].value()),
         ]
 
-    def study(self) -> Study:
-        settings = self._settings()
-        is_causal = self.cleaned_data["kind"] == CAUSAL
-        if not is_causal or settings["divergence"] is None:
-            del settings["divergence"]
-        models = self._causal_models() if is_causal else self._vaes()
-        own_methods = {method: None for model in models for method in model.get("vectors", ())}
-        settings["methods"] = [*settings["methods"], *own_methods]
-        if not models or not settings["methods"]:
-            raise Refused("Choose at least one model, and one method.")
-        if settings["magnitude"] is None:
-            settings["magnitude"] = "auto"
-        return parse(Study, {**settings, "models": models})
-
-    def _vaes(self) -> list[dict[str, Any]]:
-        data = self.cleaned_data
-        chosen = [(data[f"checkpoint_{row}"], data[f"corpus_{row}"] or "starter") for row in range(1, VAE_ROWS + 1)]
-        models = []
-        for checkpoint, corpus in (pair for pair in chosen if pair[0]):
-            twice = [other for other, _ in chosen].count(checkpoint) > 1
-            name = checkpoint.removeprefix("starter:") + (f" on {Path(corpus).stem}" if twice else "")
-            models.append({"name": name, "checkpoint": checkpoint, "corpus": corpus})
-        return models
-
-    def _causal_models(self) -> list[dict[str, Any]]:
-        models: list[dict[str, Any]] = []
-        for row in range(1, CAUSAL_ROWS + 1):
-            prefix = f"lm{row}_"
-            given = {
-                name.removeprefix(prefix): value for name, value in self.cleaned_data.items() if name.startswith(prefix)
-            }
-            if given["source"]:
-                models.append(_causal_model(given))
-        if len({model["name"] for model in models}) < len(models):
-            for number, model in enumerate(models, 1):
-                model["name"] += f" ({number})" if model["layer"] is None else f" at layer {model['layer']}"
-        return models
-
-
-def _select(label: str, names: list[str], if_none: str = "", help_text: str = "") -> forms.ChoiceField:
-    choices = [("", if_none)] * bool(if_none) + [(name, name) for name in names]
-    return forms.ChoiceField(label=label, choices=choices, required=False, help_text=help_text)
-
-
-def _causal_fields(texts: list[str], vectors: list[str]) -> dict[str, forms.Field]:
-    return {
-        "source": forms.CharField(
-            label="Hugging Face id, or a listed folder",
-            required=False,
-            max_length=300,
-            widget=forms.TextInput({"list": "language-models", "spellcheck": "false"}),
-            help_text="Such as HuggingFaceTB/SmolLM2-135M-Instruct. The preview shows its size before it is fetched.",
-        ),
-        "layer": forms.IntegerField(
-            label="Layer",
-            min_value=0,
-            required=False,
-            help_text="The block whose output is steered, from 0. Empty takes the directions' own, or else the middle.",
-        ),
-        "prompts": _select("Prompts", texts, "The bundled ones"),
-        "corpus": _select("Texts to find directions in", texts, "The model writes its own"),
-        "vectors": _select("Your own directions", vectors, "None", "A file or a dictionary, as a further method."),
-        "pairs": _select(
-            "Your own contrastive pairs", texts, "None", "Their differences of means, as a further method."
-        ),
-        "chat": forms.BooleanField(label="Give each prompt as a user's turn in a chat", required=False),
-    }
-
-
-def _causal_model(given: dict[str, Any]) -> dict[str, Any]:
-    source = given["source"].removeprefix("https://huggingface.co/").rstrip("/")
-    if REPOSITORY_ID.fullmatch(source.partition("@")[0]):
-        source = hub.PREFIX + source
-    vectors: dict[str, Any] = {}
-    if given["vectors"]:
-        vectors["own"] = given["vectors"]
-    if given["pairs"]:
-        vectors["contrast"] = {"pairs": given["pairs"]}
-    return {
-        "name": source.partition("@")[0].rpartition("/")[2][:80],
-        "checkpoint": source,
-        "layer": given["layer"],
-        "prompts": given["prompts"] or None,
-        "corpus": given["corpus"] or None,
-        "chat": given["chat"],
-        "vectors": vectors,
-    }
+    def rules(self) -> Rules:
+        return parse(Rules, self._settings() | parse_toml(self.cleaned_data["more"], "Further settings"))

@@ -1,155 +1,200 @@
 """A round from tasks that were made elsewhere."""
 
-import json
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
-from typing import Any, Self, TextIO
-
-from django.conf import settings
-from pydantic import ConfigDict, Field, model_validator
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
 
 from annotation.errors import Refused
 from annotation.lib.bulk import insert_rows
 from annotation.lib.locks import writing_in_turns
 from annotation.lib.names import find_clash, name_key, spellings
-from annotation.lib.texts import holds_json_list, json_list_items, open_text
 from annotation.models import Direction, Round, Task
-from annotation.protocol.methods import METHODS, MOST_GROUPS
-from annotation.protocol.rules import Label, Line, Name, Rules, Sentences, Settings, parse, require_a_prompt_each
+from annotation.protocol.forms.concept import orientations
+from annotation.protocol.methods import DECOY, METHODS, MOST_GROUPS
+from annotation.protocol.provenance import Provenance
+from annotation.protocol.rules import Rules
+from annotation.protocol.shape import Grid, size_of, symmetric_levels
+from annotation.rounds.decoys import add_decoys
 from annotation.rounds.drafts import drafting
 from annotation.rounds.lifecycle import require_free_name
 from generation.method.describing import degenerate_share, describe
+from generation.task_files import TaskLine, read_lines
 
-MOST_LINES = 200_000
-MOST_LINE_CHARACTERS = 400_000
 MOST_TASKS_PER_DIRECTION = 1000
+DIRECTION_FIELDS = ("model", "method", "number", "label", "concept", "decoy", "extras", "task_count", "no_effect")
+TASK_FIELDS = ("round", "direction", "number", "sentences", "prompts", "extras", "concept", "turned")
 DirectionKey = tuple[str, str, int]
 
 
-class TaskLine(Settings):
-    model_config = ConfigDict(extra="ignore")
-
-    model: Name
-    method: Name
-    # Not strict, since pandas writes 1.0 and null in a column that has gaps.
-    direction: int = Field(ge=1, lt=2**31, strict=False)
-    task: int | None = Field(None, ge=1, lt=2**31, strict=False)
-    sentences: Sentences | None = None
-    prompts: list[Line] | None = None
-    label: Label = None
-    no_effect: bool | None = Field(False, strict=False)
-
-    @model_validator(mode="after")
-    def _is_task_or_has_no_effect(self) -> Self:
-        if self.no_effect and self.sentences:
-            raise ValueError("sentences: a no_effect direction has none")
-        if not self.no_effect and (missing := [key for key in ("task", "sentences") if getattr(self, key) is None]):
-            raise ValueError(f"{missing[0]}: this key is required")
-        if self.sentences:
-            require_a_prompt_each(self.prompts, self.sentences)
-        return self
+class ReadTask(NamedTuple):
+    sentences: Grid
+    prompts: list[str] | None
+    extras: str
 
 
 @dataclass
 class ReadDirection:
-    label: Label = None
-    tasks: dict[int, TaskLine] = field(default_factory=dict)
+    label: int | str | None = None
+    concept: str | None = None
+    decoy: bool = False
+    extras: str = ""
+    tasks: dict[int, ReadTask] = field(default_factory=dict)
+
+
+@dataclass
+class ReadFile:
+    name: str
+    directions: dict[DirectionKey, ReadDirection] = field(default_factory=lambda: defaultdict(ReadDirection))
+    first: ReadTask | None = None  # whose shape all must have
+    levels: list[int] | None = None
 
 
 def import_round(rules: Rules, path: Path, *, actor: str, shown_name: str = "") -> Round:
     """All of the file, or nothing."""
     require_free_name(rules.name)
-    read = _read_directions(path, shown_name or path.name)
-    lines = [line for direction in read.values() for line in direction.tasks.values()]
-    rules = rules.settled(continuations=any(line.prompts for line in lines))
-    rules.check_size(len(lines))
-    directions = []
-    for key, direction in read.items():
-        sentences = [versions for line in direction.tasks.values() for versions in line.sentences or ()]
-        count = len(direction.tasks)
-        directions.append(
-            (*key, direction.label, count, not count, describe(sentences), degenerate_share(sentences, rules.shape))
-        )
-    with drafting(rules, actor=actor, state=Round.State.READY) as round, writing_in_turns() as give_way:
-        fields = ("round", "model", "method", "number", "label", "task_count", "no_effect", "description", "degenerate")
-        insert_rows(Direction, fields, ((round.pk, *row) for row in directions), give_way)
-        insert_rows(Task, ("round", "direction", "number", "sentences", "prompts"), _task_rows(round, read), give_way)
+    read = _read(path, shown_name or path.name, rules)
+    own_decoys = Counter(model for (model, _, _), direction in read.directions.items() if direction.decoy)
+    rules = _settled(rules, read, max(own_decoys.values(), default=rules.decoys))
+    task_counts = [len(direction.tasks) for direction in read.directions.values()]
+    without_decoys = [] if own_decoys or not rules.decoys else sorted({model for model, _, _ in read.directions})
+    rules.check_size(sum(task_counts) + len(without_decoys) * rules.decoys * max(task_counts))
+    directions = list(_direction_rows(read, rules))
+    provenance = Provenance(imported_decoys=bool(own_decoys))
+    with (
+        drafting(rules, actor=actor, state=Round.State.READY, provenance=provenance) as round,
+        writing_in_turns() as give_way,
+    ):
+        rows = ((round.pk, *row) for row in directions)
+        insert_rows(Direction, ("round", *DIRECTION_FIELDS, "description", "degenerate"), rows, give_way)
+        insert_rows(Task, TASK_FIELDS, _task_rows(round, read), give_way)
+        if without_decoys:
+            add_decoys(round, without_decoys, give_way)
     return round
 
 
-def _task_rows(round: Round, read: dict[DirectionKey, ReadDirection]) -> Iterator[tuple[Any, ...]]:
+def import_text(rules: Rules, text: str, *, actor: str) -> Round:
+    with TemporaryDirectory() as folder:
+        path = Path(folder, "tasks")
+        path.write_text(text, encoding="utf-8")
+        return import_round(rules, path, actor=actor)
+
+
+def _settled(rules: Rules, read: ReadFile, decoys: int) -> Rules:
+    assert read.first
+    sentences = read.first.sentences
+    given = rules.model_fields_set
+    if "levels" in given and read.levels not in (None, rules.levels):
+        raise Refused(f"levels: the study has {rules.levels}, and {read.name} has {read.levels}.")
+    levels = rules.levels if "levels" in given else read.levels
+    if levels is None and len(sentences[0]) % 2 == 0:
+        raise Refused(
+            f"{read.name} has {size_of(sentences)} in a task. Say which is unshifted with `levels`, such as "
+            f"{list(range(len(sentences[0])))}."
+        )
+    levels = levels or symmetric_levels(len(sentences[0]))
+    if len(levels) != len(sentences[0]):
+        raise Refused(f"levels: there are {len(levels)}, but {read.name} has {size_of(sentences)} in a task.")
+    if "sentences_per_task" in given and rules.sentences_per_task != len(sentences):
+        raise Refused(
+            f"sentences_per_task: it is {rules.sentences_per_task}, but {read.name} has {size_of(sentences)} in a task."
+        )
+    methods = {name_key(method) for (_, method, _), direction in read.directions.items() if not direction.decoy}
+    if decoys and DECOY in methods:
+        raise Refused(f"{read.name} has a real method named {DECOY!r}, which a round with decoys cannot have.")
+    found = {"levels": levels, "sentences_per_task": len(sentences), "decoys": decoys, "concepts": []}
+    return rules.settled(continuations=bool(read.first.prompts), **found)
+
+
+def _direction_rows(read: ReadFile, rules: Rules) -> Iterator[tuple[Any, ...]]:
+    for key, direction in read.directions.items():
+        sentences = [versions for task in direction.tasks.values() for versions in task.sentences]
+        count = len(direction.tasks)
+        facts = direction.label, direction.concept or "", direction.decoy, direction.extras
+        yield *key, *facts, count, not count, describe(sentences), degenerate_share(sentences, rules.shape)
+
+
+def _task_rows(round: Round, read: ReadFile) -> Iterator[tuple[Any, ...]]:
+    rules = round.rules
     ids = list(round.directions.order_by("pk").values_list("pk", flat=True))
-    for pk, direction in zip(ids, read.values(), strict=True):
-        for number, line in direction.tasks.items():
-            yield round.pk, pk, number, line.sentences, line.prompts
+    for pk, (key, direction) in zip(ids, read.directions.items(), strict=True):
+        concept = ""
+        turned = [False] * len(direction.tasks)
+        if rules.asks_concept:
+            concept = direction.concept or ""
+            turned = orientations(len(direction.tasks), f"{rules.seed}/{key}")
+        for (number, task), is_turned in zip(sorted(direction.tasks.items()), turned, strict=True):
+            yield round.pk, pk, number, *task, concept, is_turned
 
 
-def _read_directions(path: Path, name: str) -> dict[DirectionKey, ReadDirection]:
-    directions: dict[DirectionKey, ReadDirection] = defaultdict(ReadDirection)
+def _read(path: Path, name: str, rules: Rules) -> ReadFile:
+    read = ReadFile(name)
     known = spellings(METHODS)
-    for where, line in _lines(path, name):
+    for where, line, extras in read_lines(path, name):
         key = line.model, known.get(name_key(line.method), line.method), line.direction
-        if key in directions and (line.no_effect or not directions[key].tasks):
-            raise Refused(f"{where}a no_effect direction has one line, and {_named(key)} has another.")
-        _add_line(directions[key], line, where, _named(key))
-    if not any(direction.tasks for direction in directions.values()):
+        named = f"{key[0]}, {key[1]}, direction {key[2]}"
+        if key in read.directions:
+            _require_same_kind(read.directions[key], line, where, named)
+        if rules.asks_concept and not line.concept:
+            raise Refused(f"{where}on the concept form, each line needs its `concept`.")
+        direction = read.directions[key]
+        _note_facts(direction, line, where, named)
+        if line.levels and read.levels not in (None, line.levels):
+            raise Refused(f"{where}its levels are {line.levels}, and an earlier line's are {read.levels}.")
+        read.levels = read.levels or line.levels
+        if line.task and line.sentences:
+            _add_task(read, direction, line.task, ReadTask(line.sentences, line.prompts, extras), where, named)
+        else:
+            direction.extras = extras
+    if not any(direction.tasks and not direction.decoy for direction in read.directions.values()):
         raise Refused(f"{name} has no tasks.")
-    for index, kind in enumerate(("model", "method")):
-        names = sorted({str(key[index]) for key in directions})
-        if len(names) > MOST_GROUPS:
-            raise Refused(f"{name} has {len(names)} {kind}s; the limit is {MOST_GROUPS}.")
-        if clash := find_clash(names):
-            raise Refused(f"{name} {clash} as a {kind}. If they are one name spelt in two ways, spell them alike.")
-    return directions
+    _check_names(read)
+    return read
 
 
-def _add_line(direction: ReadDirection, line: TaskLine, where: str, named: str) -> None:
-    if line.task in direction.tasks:
-        raise Refused(f"{where}task {line.task} of {named} is there twice.")
+def _require_same_kind(direction: ReadDirection, line: TaskLine, where: str, named: str) -> None:
+    if line.no_effect or not direction.tasks:
+        raise Refused(f"{where}a no_effect direction has one line, and {named} has another.")
+    if bool(line.decoy) != direction.decoy:
+        raise Refused(f"{where}{named} is a decoy on some lines, and not on others.")
+
+
+def _note_facts(direction: ReadDirection, line: TaskLine, where: str, named: str) -> None:
+    direction.decoy = bool(line.decoy)
+    for fact in ("label", "concept"):
+        earlier = getattr(direction, fact)
+        if (value := getattr(line, fact)) is not None:
+            if earlier not in (None, value):
+                raise Refused(f"{where}{named} has two {fact}s, {earlier!r} and {value!r}.")
+            setattr(direction, fact, value)
+
+
+def _add_task(read: ReadFile, direction: ReadDirection, number: int, task: ReadTask, where: str, named: str) -> None:
+    if number in direction.tasks:
+        raise Refused(f"{where}task {number} of {named} is there twice.")
     if len(direction.tasks) == MOST_TASKS_PER_DIRECTION:
         raise Refused(f"{where}{named} has more than the limit of {MOST_TASKS_PER_DIRECTION} tasks.")
-    if line.label is not None:
-        if direction.label not in (None, line.label):
-            raise Refused(f"{where}{named} has two labels, {direction.label!r} and {line.label!r}.")
-        direction.label = line.label
-    if line.task and line.sentences:
-        direction.tasks[line.task] = line
+    first = read.first = read.first or task
+    if (len(task.sentences), len(task.sentences[0])) != (len(first.sentences), len(first.sentences[0])):
+        raise Refused(
+            f"{where}this task has {size_of(task.sentences)}, and the first has {size_of(first.sentences)}. "
+            "All tasks of a round need the same shape."
+        )
+    if bool(task.prompts) != bool(first.prompts):
+        raise Refused(f"{where}either all tasks have `prompts` or none, or annotators could tell them apart.")
+    direction.tasks[number] = task
 
 
-def _lines(path: Path, name: str) -> Iterator[tuple[str, TaskLine]]:
-    with open_text(path, name) as file:
-        if path.stat().st_size > settings.MOST_IMPORT_BYTES:
-            raise Refused(f"{name} is larger than the limit of {settings.MOST_IMPORT_BYTES // 10**6} MB.")
-        records = _list_items(file, name) if holds_json_list(file) else _json_lines(file, name)
-        for where, fields in records:
-            if not isinstance(fields, dict):
-                raise Refused(f"{where}not a JSON object. The file needs one task on each line.")
-            yield where, parse(TaskLine, fields, where)
-
-
-def _list_items(file: TextIO, name: str) -> Iterator[tuple[str, Any]]:
-    for number, item in enumerate(json_list_items(file, name), 1):
-        if number > MOST_LINES:
-            raise Refused(f"{name} has more than the limit of {MOST_LINES:,} tasks.")
-        yield f"{name}, item {number}: ", item
-
-
-def _json_lines(file: TextIO, name: str) -> Iterator[tuple[str, Any]]:
-    for number, text in enumerate(iter(partial(file.readline, MOST_LINE_CHARACTERS), ""), 1):
-        where = f"{name}, line {number}: "
-        if number > MOST_LINES or len(text) == MOST_LINE_CHARACTERS:
-            raise Refused(f"{where}past the limit of {MOST_LINES:,} lines of {MOST_LINE_CHARACTERS:,} characters.")
-        if not text.strip():
-            continue
-        try:
-            yield where, json.loads(text)
-        except (ValueError, RecursionError) as error:
-            cause = getattr(error, "msg", "too deep, or a number too long")
-            raise Refused(f"{where}not a JSON object on one line ({cause}).") from None
-
-
-def _named(key: DirectionKey) -> str:
-    return f"{key[0]}, {key[1]}, direction {key[2]}"
+def _check_names(read: ReadFile) -> None:
+    kinds = {
+        "model": {model for model, _, _ in read.directions},
+        "method": {method for _, method, _ in read.directions},
+        "concept": {direction.concept for direction in read.directions.values() if direction.concept},
+    }
+    for kind, names in kinds.items():
+        if kind != "concept" and len(names - {DECOY}) > MOST_GROUPS:
+            raise Refused(f"{read.name} has {len(names)} {kind}s; the limit is {MOST_GROUPS}.")
+        if clash := find_clash(sorted(names)):
+            raise Refused(f"{read.name} {clash} as a {kind}. If they are one name spelt in two ways, spell them alike.")

@@ -11,6 +11,7 @@ class Job(models.Model):
         PREPARE = "prepare"
         CALIBRATE = "calibrate"
         DECODE = "decode"
+        DECOYS = "decoys"
         EXPLORE = "explore"
 
     class State(models.TextChoices):

@@ -63,24 +63,33 @@ def review(round: Round) -> Review:
     warnings = []
     for name, record in models:
         warnings += _warnings_of_model(name, record)
+    if round.rules.decoys:
+        with_decoys = set(round.directions.filter(decoy=True).values_list("model", flat=True))
+        for model in sorted({cell.model for cell in methods} - with_decoys):
+            cause = ", since too few of its directions had an effect" if round.is_generated else ""
+            warnings.append(f"{model} has no decoys{cause}.")
     for cell in methods:
         warnings += [f"{cell.model}, {cell.method}: {warning}" for warning in _warnings(round, cell)]
     return Review(models, methods, warnings)
 
 
 def _review_methods(round: Round) -> list[MethodReview]:
-    cells = round.directions.values("model", "method").annotate(
-        directions=Count("pk"),
-        without_effect=Count("pk", filter=Q(no_effect=True)),
-        task_total=Sum("task_count"),
-        sentences_tried=Sum("tried"),
-        sentences_kept=Sum("survived"),
-        degenerate_share=Avg("degenerate"),
-        sample=Min("pk", filter=Q(task_count__gt=0)),
-        least_magnitude=Min("magnitude"),
-        most_magnitude=Max("magnitude"),
-        least_divergence=Min("divergence"),
-        most_divergence=Max("divergence"),
+    cells = (
+        round.directions.real()
+        .values("model", "method")
+        .annotate(
+            directions=Count("pk"),
+            without_effect=Count("pk", filter=Q(no_effect=True)),
+            task_total=Sum("task_count"),
+            sentences_tried=Sum("tried"),
+            sentences_kept=Sum("survived"),
+            degenerate_share=Avg("degenerate"),
+            sample=Min("pk", filter=Q(task_count__gt=0)),
+            least_magnitude=Min("magnitude"),
+            most_magnitude=Max("magnitude"),
+            least_divergence=Min("divergence"),
+            most_divergence=Max("divergence"),
+        )
     )
     perplexities = _perplexities(round)
     methods = []

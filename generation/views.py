@@ -12,15 +12,17 @@ from django.shortcuts import redirect, render
 from annotation.errors import Conflict, Refused
 from annotation.lib.texts import open_text
 from annotation.models import Round
-from annotation.protocol.rules import MOST_STUDY_CHARACTERS
+from annotation.protocol.settings import MOST_STUDY_CHARACTERS
+from annotation.protocol.sizing import Plan, describe_sizing
 from annotation.protocol.study import Study, parse_study
 from annotation.rounds.lifecycle import free_name, require_free_name
 from annotation.views.access import admin_page, user_of
-from generation.forms import ImportForm, StudyForm
+from generation.forms import ImportForm
 from generation.importing import import_round
 from generation.inputs import hub
 from generation.inputs.checking import Checked, check_inputs
 from generation.jobs.planning import create_round, site_library
+from generation.study_form import StudyForm
 
 
 @admin_page
@@ -107,6 +109,7 @@ def _preview(
         "fewest": fewest + checks,
         "most": fewest + checks + bool(spare),
         "too_few_people": study.annotators < study.tasks_per_direction * study.answers_per_task,
+        "sizing": describe_sizing(Plan(study, checked.directions, study.tasks_per_direction, checked.sampled)),
         "previewed": _sources(study),
     }
     return render(request, "generation/preview.html", context)

@@ -1,100 +1,60 @@
-"""Checking a table of answers, and turning it into integer codes.
-
-Each column is read through its distinct values, so a million rows cost little more than the few values in them.
-"""
+"""Checking a table of answers, and turning it into integer codes."""
 
 import json
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+import re
+from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from analysis.core.ballots import CONCEPT_OUTCOMES, VERDICTS, Ballots
+from analysis.core.columns import Column, combine
+from analysis.core.replies import code_replies
 from annotation.errors import Refused
 from annotation.lib.names import find_clash, name_key, spellings
 from annotation.lib.sheets import MISSING
 from annotation.protocol.forms import paper
 from annotation.protocol.forms.paper import CATEGORIES, INTERPRETABLE, NO_EFFECT, READINGS
-from annotation.protocol.methods import METHODS, MOST_GROUPS, method_order
+from annotation.protocol.methods import DECOY, METHODS, MOST_GROUPS, method_order
+from annotation.protocol.own_questions import is_reply_column
+from annotation.protocol.shape import Shape
 from annotation.protocol.stopping import STOP_RULES
 
 REQUIRED = ("model", "method", "direction", "task", "annotator", "verdict", "category")
-OPTIONAL = ("planned_answers", "stop", "reading", "simulated", "round", "closed", "offered_categories")
-VERDICTS = tuple(paper.VERDICTS)
+SETTINGS = ("stop", "reading", "simulated", "round", "closed", "offered_categories", "levels", "questions")
+OPTIONAL = ("planned_answers", "decoy", "concept", "outcome", *SETTINGS)
 MOST_CATEGORY_NAMES = 100
 
 
-@dataclass(frozen=True)
-class Ballots:
-    """The answers, coded. `directions` has a row for each direction, answered or not; the arrays, for each answer."""
-
-    directions: pd.DataFrame  # model, method, direction, no_effect, planned_answers
-    direction: np.ndarray  # a row of `directions`
-    task: np.ndarray  # a number for each task of any direction, from 0
-    annotator: np.ndarray  # a number for each person, from 0
-    verdict: np.ndarray  # an index into VERDICTS
-    category: np.ndarray  # an index into `categories`, or -1
-    categories: list[str]  # those that were chosen
-    offered: list[str]  # those on the form; empty where the table does not say
-    stop: str
-    reading: str
-    simulated: bool
-    closed: bool
+def is_used(column: str) -> bool:
+    return column in REQUIRED or column in OPTIONAL or is_reply_column(column)
 
 
 def require_columns(names: Sequence[str], origin: str) -> None:
     if missing := [name for name in REQUIRED if name not in names]:
         found = ", ".join(filter(None, names))[:300] or "nothing"
         raise Refused(f"{origin} lacks the column {', '.join(missing)}. Its header has: {found}.")
-    if repeated := [name for name in REQUIRED + OPTIONAL if list(names).count(name) > 1]:
+    if repeated := [name for name, count in Counter(names).items() if count > 1 and is_used(name)]:
         raise Refused(f"{origin} has the column {repeated[0]} twice.")
 
 
 def code_answers(answers: pd.DataFrame, *, check_names: bool = True) -> Ballots:
     """A fault is named by its row's index. A stored round's names were checked when it was made."""
-    answers = answers.rename(columns=lambda name: name_key(str(name)))
-    require_columns(list(answers.columns), "The table")
-    columns = {name: _Column.of(answers[name]) for name in REQUIRED + OPTIONAL if name in answers}
-    empty = np.logical_and.reduce([columns[name].holds("") for name in REQUIRED])
-    # Files joined end to end repeat their header.
-    header = np.logical_and.reduce([columns[name].holds(name, f"\ufeff{name}") for name in REQUIRED])
-    kept = ~(empty | header)
-    if not kept.any():
-        raise Refused("There are no answers, only a header.")
-    if not kept.all():
-        columns = {name: _Column.of(answers[name][kept]) for name in columns}
-
-    model, models = columns["model"].names(MOST_GROUPS)
-    method, methods = columns["method"].names(MOST_GROUPS, spellings(METHODS), method_order)
-    number = columns["direction"].whole_numbers()
-    verdict = columns["verdict"].choices([*VERDICTS, NO_EFFECT], spellings(paper.VERDICTS))
-    answered = (verdict >= 0) & (verdict < len(VERDICTS))
-    columns["annotator"].refuse(answered & columns["annotator"].holds(""), "is empty")
-    unsigned = columns["annotator"].holds(*MISSING)
-    columns["verdict"].refuse(~answered & ~unsigned, f"is not one of {', '.join(VERDICTS)}")
-
-    direction = _combine(_combine(model, method), number)
-    a_row_of = np.zeros(direction.max() + 1, int)
-    a_row_of[direction] = np.arange(len(direction))
-    no_effect = np.bincount(direction[verdict == len(VERDICTS)], minlength=len(a_row_of)) > 0
-    columns["verdict"].refuse(answered & no_effect[direction], "is for a direction that another row marks no_effect")
-    round = columns["round"].exact_codes() if "round" in columns else np.zeros(len(direction), int)
-    directions = pd.DataFrame(
-        {
-            "model": pd.Categorical.from_codes(model[a_row_of], pd.Index(models)),
-            "method": pd.Categorical.from_codes(method[a_row_of], pd.Index(methods)),
-            "direction": number[a_row_of],
-            "no_effect": no_effect,
-            "planned_answers": _planned(columns.get("planned_answers"), round, direction),
-        }
-    )
+    columns = _columns_of(answers)
+    asks_concept = _asks_concept(columns)
+    verdict, answered, no_effect = _verdicts(columns, asks_concept)
+    round = columns["round"].exact_codes() if "round" in columns else np.zeros(len(verdict), int)
+    directions, direction = _directions(columns, round, no_effect, asks_concept)
+    marked = directions["no_effect"].to_numpy()[direction]
+    columns["verdict"].refuse(answered & marked, "is for a direction that another row marks no_effect")
 
     # Pseudonyms and tasks are numbered afresh in each round.
     name, _ = columns["annotator"].names(needed=np.False_)
-    annotator = _combine(round[answered], name[answered])
-    task_number = columns["task"].whole_numbers(needed=answered)
-    task = _combine(_combine(round[answered], direction[answered]), task_number[answered])
+    annotator = combine(round[answered], name[answered])
+    task_number = columns["task"].whole_numbers(needed=answered)[answered]
+    task = combine(combine(round[answered], direction[answered]), task_number)
     _refuse_repeats(columns, answered, task, annotator)
     # A category beside No is a leftover of a form that did not drop its hidden fields.
     categorised = answered & (verdict < len(INTERPRETABLE)) & ~columns["category"].holds(*MISSING)
@@ -103,14 +63,16 @@ def code_answers(answers: pd.DataFrame, *, check_names: bool = True) -> Ballots:
     chosen = columns["category"].only(categorised)
     category, categories = chosen.names(MOST_CATEGORY_NAMES, known, category_order, needed=np.False_)
     if check_names:
-        _refuse_slips("model", models)
-        _refuse_slips("method", methods)
+        for column in ("model", "method", "concept") if asks_concept else ("model", "method"):
+            _refuse_slips(column, list(directions[column].cat.categories))
         if not set(categories) <= {*offered, paper.CUSTOM}:
             _refuse_slips("category", categories)
+    own = {name: column for name, column in columns.items() if is_reply_column(name)}
     return Ballots(
         directions,
         direction[answered],
         task,
+        task_number,
         annotator,
         verdict[answered],
         category[answered],
@@ -120,90 +82,101 @@ def code_answers(answers: pd.DataFrame, *, check_names: bool = True) -> Ballots:
         reading=_setting(columns.get("reading"), list(READINGS)),
         simulated="simulated" in columns and bool(columns["simulated"].is_true().any()),
         closed="closed" in columns and bool(columns["closed"].is_true().all()),
+        is_symmetric=not asks_concept or _is_symmetric(columns.get("levels")),
+        replies=code_replies(own, columns.get("questions"), answered) if own else [],
     )
 
 
-@dataclass(frozen=True)
-class _Column:
-    series: pd.Series
-    codes: np.ndarray
-    values: list[str]
-
-    @classmethod
-    def of(cls, series: pd.Series) -> "_Column":
-        codes, distinct = pd.factorize(series)
-        return cls(series, codes, [" ".join(str(value).split()) for value in distinct.tolist()] + [""])  # -1 is missing
-
-    def only(self, rows: np.ndarray) -> "_Column":
-        codes = np.where(rows, self.codes, -1)
-        used = np.bincount(self.codes[rows], minlength=len(self.values))
-        return _Column(
-            self.series, codes, [value if count else "" for value, count in zip(self.values, used, strict=True)]
-        )
-
-    def holds(self, *wanted: str) -> np.ndarray:
-        hits = np.array([value.casefold() in wanted for value in self.values])
-        return hits[self.codes]
-
-    def is_true(self) -> np.ndarray:
-        return ~self.holds("false", "0", "0.0", "no", *MISSING)
-
-    def exact_codes(self) -> np.ndarray:
-        """From 0. Two rounds' names can differ in letter case alone."""
-        return pd.factorize(np.array(self.values, dtype=object))[0][self.codes]
-
-    def refuse(self, rows: Any, fault: str) -> None:
-        if rows.any():
-            first = rows.argmax()
-            value = self.values[self.codes[first]]
-            shown = f" {value!r:.80}" if value or "empty" not in fault else ""
-            raise Refused(f"Row {self.series.index[first]}: the {self.series.name}{shown} {fault}.")
-
-    def names(
-        self,
-        limit: int | None = None,
-        known: dict[str, str] | None = None,
-        order: Callable[[str], Any] = str,
-        needed: Any = np.True_,
-    ) -> tuple[np.ndarray, list[str]]:
-        """Codes and sorted names. Spellings that differ only in letter case or separators are one name."""
-        self.refuse(needed & self.holds(""), "is empty")
-        spelling = {name_key(value) or value: value for value in sorted(self.values) if value} | (known or {})
-        named = [spelling.get(name_key(value) or value) for value in self.values]
-        names = sorted({name for name in named if name}, key=order)
-        if limit and len(names) > limit:
-            raise Refused(f"The {self.series.name} column has {len(names):,} different values; the limit is {limit}.")
-        indices = {name: index for index, name in enumerate(names)}
-        return np.array([indices.get(name or "", -1) for name in named])[self.codes], names
-
-    def choices(self, allowed: Sequence[str], known: dict[str, str]) -> np.ndarray:
-        """Indices into `allowed`, and -1 for an empty cell."""
-        indices = {**dict.fromkeys(MISSING, -1), **{name: index for index, name in enumerate(allowed)}}
-        codes = np.array([indices.get(known.get(name, name), -2) for name in map(name_key, self.values)])[self.codes]
-        self.refuse(codes == -2, f"is not one of {', '.join(allowed)}")
-        return codes
-
-    def whole_numbers(self, needed: Any = np.True_) -> np.ndarray:
-        numbers = pd.to_numeric(pd.Series(self.values, dtype=object), errors="coerce").to_numpy(float)
-        sound = (numbers >= 0) & (numbers < 2**31) & (numbers == np.floor(numbers))
-        self.refuse(~sound[self.codes] & (needed | ~self.holds(*MISSING)), "is not a whole number")
-        return np.where(sound, numbers, 0).astype(np.int64)[self.codes]
+def _columns_of(answers: pd.DataFrame) -> dict[str, Column]:
+    """Without empty rows, or the headers that files joined end to end repeat."""
+    answers = answers.rename(columns=lambda name: name_key(str(name)))
+    require_columns(list(answers.columns), "The table")
+    columns = {name: Column.of(answers[name]) for name in answers if is_used(str(name))}
+    empty = np.logical_and.reduce([columns[name].holds("") for name in REQUIRED])
+    header = np.logical_and.reduce([columns[name].holds(name, f"\ufeff{name}") for name in REQUIRED])
+    kept = ~(empty | header)
+    if not kept.any():
+        raise Refused("There are no answers, only a header.")
+    return {str(name): column if kept.all() else Column.of(column.series[kept]) for name, column in columns.items()}
 
 
-def _combine(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """A number from 0 for each pair of codes that occurs, in their order."""
-    key = first * (second.max(initial=0) + 1) + second
-    if key.max(initial=0) > 4 * len(key):
-        return pd.factorize(key, sort=True)[0]
-    occurs = np.bincount(key) > 0  # several times faster than hashing
-    return (occurs.cumsum() - 1)[key]
+def _asks_concept(columns: dict[str, Column]) -> bool:
+    if "concept" not in columns or "outcome" not in columns:
+        return False
+    has_verdict = ~columns["verdict"].holds(NO_EFFECT, *MISSING)
+    if columns["outcome"].holds(*CONCEPT_OUTCOMES).any():
+        columns["verdict"].refuse(has_verdict, "is of the paper's form, and other rows are of the concept form")
+    return not has_verdict.any()
 
 
-def _planned(column: _Column | None, round: np.ndarray, direction: np.ndarray) -> np.ndarray:
+def _verdicts(columns: dict[str, Column], asks_concept: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each row's verdict or outcome, whether it is an answer, and whether it marks a direction without effect."""
+    verdict = columns["verdict"].choices([*VERDICTS, NO_EFFECT], spellings(paper.VERDICTS))
+    no_effect = verdict == len(VERDICTS)
+    if asks_concept:
+        verdict = columns["outcome"].choices(CONCEPT_OUTCOMES, {})
+    answered = (verdict >= 0) & ~no_effect
+    columns["annotator"].refuse(answered & columns["annotator"].holds(""), "is empty")
+    main, allowed = ("outcome", CONCEPT_OUTCOMES) if asks_concept else ("verdict", VERDICTS)
+    columns[main].refuse(~answered & ~columns["annotator"].holds(*MISSING), f"is not one of {', '.join(allowed)}")
+    return verdict, answered, no_effect
+
+
+def _directions(
+    columns: dict[str, Column], round: np.ndarray, no_effect: np.ndarray, asks_concept: bool
+) -> tuple[pd.DataFrame, np.ndarray]:
+    """A row for each direction, and each row's direction."""
+    model, models = columns["model"].names(MOST_GROUPS)
+    method, methods = columns["method"].names(MOST_GROUPS + 1, spellings(METHODS), method_order)
+    decoy = columns["decoy"].is_true() if "decoy" in columns else np.zeros(len(method), bool)
+    if decoy.any():
+        is_so_named = columns["method"].holds(DECOY)
+        columns["method"].refuse(decoy & ~is_so_named, f"is not {DECOY!r}, though the row is a decoy's")
+        columns["method"].refuse(is_so_named & ~decoy, "is a real one, in a table that has decoys. Rename it")
+        if decoy.all():
+            raise Refused("The table has only decoys.")
+    number = columns["direction"].whole_numbers()
+    direction = combine(combine(model, method), number)
+    a_row_of = np.zeros(direction.max() + 1, int)
+    a_row_of[direction] = np.arange(len(direction))
+    first_round = np.full(len(a_row_of), round.max())
+    np.minimum.at(first_round, direction, round)
+    directions = pd.DataFrame(
+        {
+            "model": pd.Categorical.from_codes(model[a_row_of], pd.Index(models)),
+            "method": pd.Categorical.from_codes(method[a_row_of], pd.Index(methods)),
+            "direction": number[a_row_of],
+            "no_effect": np.bincount(direction[no_effect], minlength=len(a_row_of)) > 0,
+            "planned_answers": _planned(columns.get("planned_answers"), round, direction),
+            "decoy": decoy[a_row_of],
+            "round": first_round,
+        }
+    )
+    if asks_concept:
+        concept, concepts = columns["concept"].names()
+        columns["concept"].refuse(concept != concept[a_row_of][direction], "is not that of its direction's other rows")
+        directions["concept"] = pd.Categorical.from_codes(concept[a_row_of], pd.Index(concepts))
+    return directions, direction
+
+
+def _is_symmetric(column: Column | None) -> bool:
+    if column is None:
+        return True
+    is_symmetric = True
+    for index, value in enumerate(column.values):
+        if value.casefold() not in MISSING:
+            levels = [int(level) for level in re.findall(r"-?\d{1,3}", value)]
+            if 0 not in levels:
+                column.refuse(column.codes == index, "is not a list of levels, such as [0, 1, 2]")
+            is_symmetric &= Shape(tuple(levels), 1).is_symmetric
+    return is_symmetric
+
+
+def _planned(column: Column | None, round: np.ndarray, direction: np.ndarray) -> np.ndarray:
     """Each direction's answers in a full round, added up over the rounds that have it."""
     if column is None:
         return np.zeros(direction.max() + 1, int)
-    in_round = _combine(round, direction)
+    in_round = combine(round, direction)
     planned = np.zeros(in_round.max() + 1, int)
     np.maximum.at(planned, in_round, column.whole_numbers(needed=np.False_))
     owner = np.zeros_like(planned)
@@ -217,7 +190,7 @@ def _refuse_slips(column: str, names: list[str]) -> None:
         raise Refused(f"The table {clash} as a {column}. Spell them alike, or rename one.")
 
 
-def _refuse_repeats(columns: dict[str, _Column], answered: np.ndarray, task: np.ndarray, annotator: np.ndarray) -> None:
+def _refuse_repeats(columns: dict[str, Column], answered: np.ndarray, task: np.ndarray, annotator: np.ndarray) -> None:
     key = task * (annotator.max(initial=0) + 1) + annotator
     ordered = np.sort(key)
     if (ordered[1:] == ordered[:-1]).any():
@@ -228,7 +201,7 @@ def _refuse_repeats(columns: dict[str, _Column], answered: np.ndarray, task: np.
         raise Refused(f"Row {rows[second]} repeats the answer of row {rows[first]}: {named}.")
 
 
-def _setting(column: _Column | None, allowed: Sequence[str]) -> str:
+def _setting(column: Column | None, allowed: Sequence[str]) -> str:
     if column is None:
         return allowed[0]
     codes = column.choices(allowed, {})
@@ -237,7 +210,7 @@ def _setting(column: _Column | None, allowed: Sequence[str]) -> str:
     return allowed[max(first, 0)]
 
 
-def _offered(column: _Column | None) -> list[str]:
+def _offered(column: Column | None) -> list[str]:
     if column is None:
         return []
     names: set[str] = set()

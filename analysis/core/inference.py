@@ -1,11 +1,14 @@
-"""Intervals and tests on counts of directions. SciPy has them too, but importing it takes longer than a report."""
+"""Intervals and tests. SciPy has them too, but importing it takes longer than a report."""
 
 from functools import lru_cache
 from statistics import NormalDist
 
 import numpy as np
 
-SIGNIFICANCE = 0.05
+from annotation.lib.student import t_quantile
+from annotation.protocol.sizing import SIGNIFICANCE
+
+FEWEST_FOR_INTERVAL = 3
 
 
 def wilson_interval(hits: np.ndarray, trials: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -15,6 +18,24 @@ def wilson_interval(hits: np.ndarray, trials: np.ndarray) -> tuple[np.ndarray, n
     centre = (hits + z**2 / 2) / (n + z**2)
     half = z * np.sqrt(hits * (n - hits) / n + z**2 / 4) / (n + z**2)
     return (centre - half).clip(0, 1), (centre + half).clip(0, 1)
+
+
+def with_ends(values: np.ndarray, lowest: float, highest: float) -> np.ndarray:
+    """One more value at each end of the scale. Without them, Student's interval is too narrow near the ends."""
+    return np.concatenate([values, [lowest, highest]])
+
+
+def mean_interval(values: np.ndarray, lowest: float = 0, highest: float = 1) -> tuple[float, float]:
+    """At 95%, for values on a bounded scale; NaN for too few."""
+    if len(values) < FEWEST_FOR_INTERVAL:
+        return np.nan, np.nan
+    padded = with_ends(values, lowest, highest)
+    half = half_width(padded.var(ddof=1) / len(padded), len(padded) - 1)
+    return max(lowest, padded.mean() - half), min(highest, padded.mean() + half)
+
+
+def half_width(variance: float, freedom: float) -> float:
+    return t_quantile(1 - SIGNIFICANCE / 2, freedom) * variance**0.5
 
 
 @lru_cache(maxsize=4096)  # fifty methods make a thousand pairs, of few different counts

@@ -4,7 +4,8 @@ from bisect import bisect_left
 from dataclasses import dataclass
 from math import comb
 
-from analysis.core.inference import SIGNIFICANCE, fisher_exact
+from analysis.core.inference import fisher_exact
+from annotation.protocol.sizing import SIGNIFICANCE
 
 
 @dataclass(frozen=True)

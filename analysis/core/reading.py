@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from analysis.core.cleaning import OPTIONAL, REQUIRED, require_columns
+from analysis.core.cleaning import REQUIRED, is_used, require_columns
 from annotation.errors import Refused
 from annotation.lib.names import name_key, spellings
 from annotation.lib.sheets import Header, find_header, unguarded
@@ -26,7 +26,7 @@ def read_answers(path: str | Path) -> pd.DataFrame:
     if path.stat().st_size > MOST_BYTES:
         raise Refused(f"{path.name} is larger than the limit of {MOST_BYTES // 10**9} GB.")
     require_columns(header.names, path.name)
-    used = {index: name for index, name in enumerate(header.names) if name in REQUIRED + OPTIONAL}
+    used = {index: name for index, name in enumerate(header.names) if is_used(name)}
     width = len(header.names)
     # Of the other columns, only the first byte is kept, which costs next to nothing.
     kinds = {index: "category" if index in used else "S1" for index in range(width + SPARE_COLUMNS)}

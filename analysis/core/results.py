@@ -1,6 +1,6 @@
 """Tables 1 to 4 and the statistics around them. Each is computed when it is first asked for."""
 
-from dataclasses import asdict
+from collections import Counter
 from functools import cached_property
 from itertools import combinations
 from typing import Any
@@ -8,44 +8,32 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from analysis.core.agreement import measure_agreement
-from analysis.core.cleaning import VERDICTS, Ballots, category_order, code_answers
+from analysis.core import scores
+from analysis.core.ballots import VERDICTS, Ballots
+from analysis.core.cleaning import category_order
 from analysis.core.inference import fisher_exact, holm, wilson_interval
+from analysis.core.tally import CELL, Tally
 from analysis.core.vote import PARTIAL, YES, count_votes, majority_verdicts, plurality_shares
 from annotation.errors import Refused
 from annotation.protocol.forms import paper
 from annotation.protocol.forms.paper import CATEGORY_HINTS, CUSTOM, INTERPRETABLE, NO_EFFECT
-from annotation.protocol.stopping import is_decided
 
 OUTCOMES = tuple(paper.OUTCOMES)
-CELL = ["method", "model"]
 
 
-def analyse(answers: pd.DataFrame, table2_models: list[str] | None = None) -> "Results":
-    """`answers` has the columns model, method, direction, task, annotator, verdict and category."""
-    return Results(code_answers(answers), table2_models)
+class Results(Tally):
+    """Of a round on the paper's form. Decoys are in none of the paper's tables."""
 
-
-class Results:
     def __init__(self, ballots: Ballots, table2_models: list[str] | None = None) -> None:
-        self.ballots = ballots
-        units = ballots.directions
-        self.models: list[str] = list(units["model"].cat.categories)
-        self.methods: list[str] = list(units["method"].cat.categories)
+        decoy = ballots.directions["decoy"].to_numpy()
+        are_mixed = decoy.any() and not decoy.all()
+        super().__init__(ballots.only(~decoy) if are_mixed else ballots, ballots)
+        self.of_decoys = Results(ballots.only(decoy)) if are_mixed else None
         if unknown := [model for model in table2_models or () if model not in self.models]:
             raise Refused(f"There is no model {unknown[0]!r}. The models are: {', '.join(self.models)}.")
         self.table2_models = [model for model in self.models if not table2_models or model in table2_models]
-
-        self.counts = count_votes(ballots.direction, ballots.verdict, len(units), len(VERDICTS))
         verdicts, self._tied = majority_verdicts(self.counts)
-        self._no_effect = units["no_effect"].to_numpy()
         self._outcome = np.where(self._no_effect, OUTCOMES.index(NO_EFFECT), verdicts)  # -1 is not judged yet
-        self._method = units["method"].cat.codes.to_numpy(np.int64)
-        self._cell, cells = pd.factorize(self._method * len(self.models) + units["model"].cat.codes, sort=True)
-        self._cells = pd.DataFrame(
-            [(self.methods[cell // len(self.models)], self.models[cell % len(self.models)]) for cell in cells],
-            columns=CELL,
-        )
 
     @property
     def yes_only_leads(self) -> bool:
@@ -57,41 +45,19 @@ class Results:
         return ("yes",) if self.yes_only_leads else INTERPRETABLE
 
     @cached_property
-    def _counted(self) -> np.ndarray:
-        """Which directions the tables rest on.
-
-        Those without effect are known before anyone answers, and would pull an unfinished round down. So they enter
-        in step with their cell's other directions: when half of those have been judged, half of these count.
-        """
-        judged = (self._outcome >= 0) & ~self._no_effect
-        with_tasks = np.bincount(self._cell, ~self._no_effect)
-        share = np.divide(np.bincount(self._cell, judged), with_tasks, np.ones(len(with_tasks)), where=with_tasks > 0)
-        entering = np.floor(share * np.bincount(self._cell, self._no_effect) + 0.5)
-        cells = pd.Series(self._cell[self._no_effect])
-        judged[self._no_effect] = cells.groupby(cells).cumcount().to_numpy() < entering[cells]
-        return judged
-
-    @cached_property
-    def _finished(self) -> np.ndarray:
-        """Which directions need no more answers."""
-        planned = self.ballots.directions["planned_answers"].to_numpy()
-        positive = self.counts[:, : PARTIAL + 1].sum(axis=1)
-        negative = self.counts[:, PARTIAL + 1 :].sum(axis=1)
-        return is_decided(self.ballots.stop, positive, negative, planned) & (self._outcome >= 0)
-
-    @cached_property
     def directions(self) -> pd.DataFrame:
         """A row for each direction: its votes, its verdict (empty until judged), and each category's share of it."""
         votes = pd.DataFrame(self.counts, columns=list(VERDICTS))
         winners, patterns = pd.factorize(pd.Series(map(bytes, self.category_shares > 0), dtype=object))
         labels = [" / ".join(name for name, won in zip(self.categories, row, strict=True) if won) for row in patterns]
-        return pd.concat([self.ballots.directions.drop(columns="no_effect"), votes], axis=1).assign(
+        return pd.concat([self.ballots.directions.drop(columns=["no_effect", "decoy", "round"]), votes], axis=1).assign(
             answers=self.counts.sum(axis=1),
             verdict=np.array([*OUTCOMES, ""])[self._outcome],
             tie=self._tied,
             category=np.array(labels, dtype=object)[winners],
             finished=self._finished,
             counted=self._counted,
+            score=np.where(self._outcome >= 0, self.direction_scores, np.nan),
         )
 
     @cached_property
@@ -176,30 +142,6 @@ class Results:
         return _compare(self.table1_yes_only, self.models)
 
     @cached_property
-    def agreement(self) -> pd.DataFrame:
-        """Over the four verdicts, a direction being the unit. The first row, without a method, covers them all."""
-        return self._agreement(self.counts, self._method, "direction")
-
-    @cached_property
-    def agreement_same_task(self) -> pd.DataFrame:
-        """Likewise, a task being the unit: the agreement of people who read the same text."""
-        ballots = self.ballots
-        counts = count_votes(ballots.task, ballots.verdict, len(self._direction_of_task), len(VERDICTS))
-        return self._agreement(counts, self._method[self._direction_of_task], "task")
-
-    @cached_property
-    def _direction_of_task(self) -> np.ndarray:
-        found = np.zeros(self.ballots.task.max(initial=-1) + 1, int)
-        found[self.ballots.task] = self.ballots.direction
-        return found
-
-    def _agreement(self, counts: np.ndarray, method: np.ndarray, unit: str) -> pd.DataFrame:
-        groups = [counts, *(counts[method == index] for index in range(len(self.methods)))]
-        table = pd.DataFrame([asdict(measure_agreement(group, unit)) for group in groups])
-        table.insert(0, "method", ["", *self.methods])
-        return table.rename(columns={"directions": f"{unit}s"})
-
-    @cached_property
     def robustness(self) -> pd.DataFrame:
         """The range of the leading Table 1 when each annotator is left out in turn."""
         ballots, cells = self.ballots, len(self._cells)
@@ -232,39 +174,57 @@ class Results:
         return table[[*CELL, "proportion"]].assign(low=np.fmin(ends["min"], same), high=np.fmax(ends["max"], same))
 
     @cached_property
-    def _votes_of_one_person(self) -> tuple[np.ndarray, np.ndarray]:
-        """For each person and direction that they judged: the direction, and how often."""
-        people = self.ballots.annotator.max(initial=0) + 1
-        pairs, votes = np.unique_counts(self.ballots.direction * people + self.ballots.annotator)
-        return pairs // people, votes
+    def decoys(self) -> pd.DataFrame:
+        """How often each model's decoys pass for interpretable, as in Table 1."""
+        columns = ["model", "directions", "count", "proportion", "low", "high", "count_yes_only", "proportion_yes_only"]
+        if self.of_decoys is None:
+            return pd.DataFrame(columns=columns)
+        yes_only = self.of_decoys.table1_yes_only
+        return self.of_decoys.table1.assign(
+            count_yes_only=yes_only["count"], proportion_yes_only=yes_only["proportion"]
+        )[columns]
+
+    @cached_property
+    def direction_scores(self) -> np.ndarray:
+        """The mean of each direction's answers, with Yes 1 and Partially ½. A stop rule leaves only its majority."""
+        if self.ballots.stop != "never":
+            return np.isin(self._outcome, [OUTCOMES.index(name) for name in self.interpretable]).astype(float)
+        points = self.counts[:, YES] + (0 if self.yes_only_leads else 0.5) * self.counts[:, PARTIAL]
+        return points / np.maximum(self._answers, 1)
+
+    @cached_property
+    def _scored(self) -> pd.DataFrame:
+        """The directions that the tables rest on, and then the decoys."""
+        own = self.ballots.directions[["model", "method", "round", "decoy"]].assign(score=self.direction_scores)
+        own = own[self._counted]
+        if self.of_decoys is None:
+            return own
+        both = pd.concat([own, self.of_decoys._scored])
+        return both.astype(
+            {"model": "category", "method": pd.CategoricalDtype([*self.methods, *self.of_decoys.methods])}
+        )
+
+    @cached_property
+    def scores(self) -> pd.DataFrame:
+        """The mean score of each model's directions by each method, and of its decoys, with a 95% interval."""
+        return scores.score_table(self._scored)
+
+    @cached_property
+    def score_comparisons(self) -> pd.DataFrame:
+        """Each pair of methods, the leader first, and each against decoys: pooled over models, by permutation."""
+        return scores.compare_scores(self._scored)
 
     @cached_property
     def status(self) -> dict[str, Any]:
-        ballots, planned = self.ballots, self.ballots.directions["planned_answers"].to_numpy()
-        answers = self.counts.sum(axis=1)
-        finished = self._finished
-        not_given = (planned - answers).clip(min=0)
-        judged, votes = self._votes_of_one_person
-        return {
-            "provisional": not finished.all() and not ballots.closed,
-            "incomplete": not finished.all() and ballots.closed,
-            "simulated": ballots.simulated,
-            "reading": ballots.reading,
-            "stop": ballots.stop,
-            "directions": len(planned),
-            "directions_judged": int(self._counted.sum()),
-            "directions_answered": int(np.count_nonzero(answers)),
-            "directions_finished": int(finished.sum()),
-            "directions_no_effect": int(ballots.directions["no_effect"].sum()),
+        decoys = self.of_decoys._status() if self.of_decoys else Counter[str]()
+        status = self._status()
+        for mark in ("provisional", "incomplete"):
+            status[mark] = bool(status[mark] or decoys[mark])
+        return status | {
             "directions_tied": int(self._tied.sum()),
-            "directions_with_a_repeated_annotator": len(np.unique(judged[votes > 1])),
-            "directions_with_several_tasks": int((np.bincount(self._direction_of_task) > 1).sum()),
-            "tasks_with_several_answers": int((np.bincount(ballots.task) > 1).sum()),
-            "annotators": int(np.count_nonzero(np.bincount(ballots.annotator))),
-            "answers": len(ballots.verdict),
-            "answers_planned": int(np.maximum(planned, answers).sum()),
-            "answers_saved": int(not_given[finished].sum()),
-            "answers_missing": int(not_given[~finished].sum()),
+            "decoy_directions": decoys["directions"],
+            "decoy_directions_finished": decoys["directions_finished"],
+            "decoy_answers": decoys["answers"],
             "table2_models": self.table2_models,
         }
 

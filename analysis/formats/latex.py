@@ -1,5 +1,6 @@
 """Tables for booktabs that compile under any engine, with no other package, whatever the names hold."""
 
+import re
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import replace
@@ -7,9 +8,10 @@ from itertools import product
 from operator import itemgetter
 from textwrap import fill
 
-from analysis.core import Results
+from analysis.core import AnyResults
 from analysis.formats import statements
-from analysis.formats.layout import Cell, Table, all_tables
+from analysis.formats.contents import all_tables
+from analysis.formats.table import Cell, Table
 
 # A float cannot break across pages, so a longer or wider table continues in another.
 LINES_PER_FLOAT = 38
@@ -69,7 +71,7 @@ def latex_text(text: str) -> str:
     return "".join(map(escaped, unicodedata.normalize("NFC", text)))
 
 
-def as_latex(results: Results) -> str:
+def as_latex(results: AnyResults) -> str:
     floats = [
         _float(part, statements.warnings(results.status), continued=index > 0)
         for table in all_tables(results)
@@ -113,8 +115,11 @@ def _broken(cell: Cell, *, tall: bool) -> Cell:
 
 def _float(table: Table, warnings: list[str], *, continued: bool) -> str:
     # LaTeX numbers tables itself.
-    title = table.title.split(". ", 1)[-1] + (", continued" if continued else "")
-    short, caption = latex_text(title), latex_text(" ".join([f"{title}.", *warnings, *table.notes][:12]))
+    title = re.sub(r"^Table \d\. ", "", table.title) + (", continued" if continued else "")
+    short, caption = (
+        latex_text(title),
+        latex_text(" ".join([title if title.endswith("?") else f"{title}.", *warnings, *table.notes][:12])),
+    )
     alignment = "l" * table.label_columns + "c" * (len(table.header) - table.label_columns)
     return "\n".join(
         [

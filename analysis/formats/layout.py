@@ -1,40 +1,18 @@
-"""The tables as they are printed, once for all formats."""
+"""The paper's tables and their statistics as they are printed, once for all formats."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
 
 from analysis.core import Results
 from analysis.formats import statements
+from analysis.formats.agreement_layout import agreement_tables
 from analysis.formats.statements import p_value
+from analysis.formats.table import NOTHING, Cell, Table, by_method, interval, number
 from annotation.protocol.forms.paper import INTERPRETABLE, OUTCOMES, category_label
 from annotation.protocol.methods import method_label
 
-NOTHING = "\u2013"
 COUNTED = {True: "Yes alone", False: "Yes or Partially"}  # by whether the reading is yes_only
-
-
-@dataclass(frozen=True)
-class Cell:
-    text: str
-    detail: str = ""
-    # Which directions the figure counts, for a link to them.
-    selects: dict[str, Any] = field(default_factory=dict)
-
-    def __str__(self) -> str:
-        return f"{self.text} {self.detail}".strip()
-
-
-@dataclass(frozen=True)
-class Table:
-    key: str  # its name in the JSON and on `Results`
-    title: str
-    header: list[str]
-    rows: list[list[Cell]]
-    label_columns: int
-    notes: list[str]
 
 
 def paper_tables(results: Results) -> list[Table]:
@@ -47,7 +25,7 @@ def paper_tables(results: Results) -> list[Table]:
     if results.ballots.reading == "interpretable_only":
         second.reverse()
         fourth.reverse()
-    return [*first, *second, _table3(results), *fourth]
+    return [*first, *_decoys(results), *second, _table3(results), *fourth]
 
 
 def statistics_tables(results: Results) -> list[Table]:
@@ -55,29 +33,14 @@ def statistics_tables(results: Results) -> list[Table]:
     if results.yes_only_leads:
         keys.reverse()
     compared = [_comparisons(results, key) for key in keys if len(getattr(results, key))]
-    return [*compared, *_agreements(results), _robustness(results)]
-
-
-def all_tables(results: Results) -> list[Table]:
-    return [*paper_tables(results), *statistics_tables(results)]
-
-
-def _number(value: float | None) -> str:
-    return NOTHING if value is None or pd.isna(value) else f"{value:z.2f}"
+    return [*compared, *agreement_tables(results), _robustness(results)]
 
 
 def _share(row: dict[Any, Any], **selects: Any) -> Cell:
     if not row["directions"]:
         return Cell(NOTHING)
     named = {key: row[key] for key in ("method", "model", "verdict", "category") if key in row}
-    return Cell(_number(row["proportion"]), f"({round(row['count'], 2):g}/{row['directions']})", named | selects)
-
-
-def _by_method(results: Results, cells: dict[tuple[str, str], Cell], columns: Iterable[str]) -> list[list[Cell]]:
-    return [
-        [Cell(method_label(method)), *(cells.get((method, column), Cell(NOTHING)) for column in columns)]
-        for method in results.methods
-    ]
+    return Cell(number(row["proportion"]), f"({round(row['count'], 2):g}/{row['directions']})", named | selects)
 
 
 def _table1(results: Results, key: str) -> Table:
@@ -85,11 +48,26 @@ def _table1(results: Results, key: str) -> Table:
     cells = {}
     for row in getattr(results, key).to_dict("records"):
         cell = _share(row, verdict=_verdict_filter(results, yes_only))
-        interval = f" [{_number(row['low'])}, {_number(row['high'])}]" if row["directions"] else ""
-        cells[row["method"], row["model"]] = Cell(cell.text, cell.detail + interval, cell.selects)
+        cells[row["method"], row["model"]] = Cell(cell.text, f"{cell.detail} {interval(row)}".strip(), cell.selects)
     notes = ["In brackets: the count of directions, and Wilson's 95% interval."]
     title = f"Table 1. Proportion of interpretable directions ({COUNTED[yes_only]})"
-    return Table(key, title, ["Method", *results.models], _by_method(results, cells, results.models), 1, notes)
+    return Table(key, title, ["Method", *results.models], by_method(results.methods, cells, results.models), 1, notes)
+
+
+def _decoys(results: Results) -> list[Table]:
+    if results.of_decoys is None:
+        return []
+    rows = []
+    for yes_only in (results.yes_only_leads, not results.yes_only_leads):
+        table = _table1(results.of_decoys, "table1_yes_only" if yes_only else "table1")
+        rows.append([Cell(COUNTED[yes_only]), *table.rows[0][1:]])
+    notes = [
+        "A decoy's tasks mix unrelated directions, so nothing changes in common. This is the floor for the table of "
+        "interpretable directions. In brackets: the count, and Wilson's 95% interval."
+    ]
+    return [
+        Table("decoys", "Proportion of decoys that passed", ["Counting", *results.of_decoys.models], rows, 1, notes)
+    ]
 
 
 def _verdict_filter(results: Results, yes_only: bool) -> str | list[str]:
@@ -118,7 +96,7 @@ def _table2(results: Results, key: str) -> Table:
     notes = [f"Pooled over {', '.join(results.table2_models)}. Tied categories share a direction."]
     header = ["Method", *map(category_label, results.categories)]
     title = f"Table 2. Proportion of direction categories ({words})"
-    return Table(key, title, header, _by_method(results, cells, results.categories), 1, notes)
+    return Table(key, title, header, by_method(results.methods, cells, results.categories), 1, notes)
 
 
 def _long(table: pd.DataFrame, column: str, label: Any, **selects: Any) -> list[list[Cell]]:
@@ -168,48 +146,17 @@ def _comparisons(results: Results, key: str) -> Table:
         ["Model", "Methods", "Directions", "p", "p (Holm)"],
         rows,
         2,
-        notes + statements.conclusions(table, results.status),
+        notes + statements.fisher_conclusions(table, results.status),
     )
-
-
-def _agreements(results: Results) -> list[Table]:
-    """A second table only where it says something else: with several tasks a direction and several answers a task."""
-    several_tasks = results.status["directions_with_several_tasks"]
-    several_answers = results.status["tasks_with_several_answers"]
-    note = "Over the four verdicts, on directions with two answers or more."
-    if several_tasks:
-        which = "both to the same task and to different tasks" if several_answers else "to different tasks"
-        note += f" This compares answers {which} of one direction, so it reflects how the tasks differ"
-        note += " as well as how the people do."
-    elif several_answers:
-        note += " All answers to a direction are to the same task, so these people read the same text."
-    tables = [_agreement(results.agreement, "agreement", "Agreement", "directions", note)]
-    if several_tasks and several_answers:
-        note = "Over the four verdicts, on tasks with two answers or more, so these people read the same text."
-        title = "Agreement on the same task"
-        tables.append(_agreement(results.agreement_same_task, "agreement_same_task", title, "tasks", note))
-    return tables
-
-
-def _agreement(table: pd.DataFrame, key: str, title: str, units: str, note: str) -> Table:
-    rows = []
-    notes = [note]
-    for record in table.to_dict("records"):
-        name = method_label(record["method"]) or "All"
-        counts = [Cell(str(record[count])) for count in (units, "answers")]
-        figures = [Cell(_number(record[figure])) for figure in ("raw", "krippendorff_alpha", "gwet_ac1")]
-        rows.append([Cell(name), *counts, *figures])
-        if record["note"]:
-            notes.append(f"{name}: {record['note']}")
-    header = ["Method", units.capitalize(), "Answers", "Raw", "Krippendorff's alpha", "Gwet's AC1"]
-    return Table(key, title, header, rows, 1, notes)
 
 
 def _robustness(results: Results) -> Table:
     cells = {
-        (row["method"], row["model"]): Cell(f"{_number(row['low'])} to {_number(row['high'])}")
+        (row["method"], row["model"]): Cell(f"{number(row['low'])} to {number(row['high'])}")
         for row in results.robustness.dropna().to_dict("records")
     }
     title = f"Interpretable directions with each annotator left out in turn ({COUNTED[results.yes_only_leads]})"
     notes = ["Leaving a vote out can make or break a tie, and a tie goes to the cautious side."]
-    return Table("robustness", title, ["Method", *results.models], _by_method(results, cells, results.models), 1, notes)
+    return Table(
+        "robustness", title, ["Method", *results.models], by_method(results.methods, cells, results.models), 1, notes
+    )

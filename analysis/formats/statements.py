@@ -4,9 +4,9 @@ from typing import Any
 
 import pandas as pd
 
-from analysis.core.inference import SIGNIFICANCE
-from annotation.lib.phrases import counted
+from annotation.lib.phrases import counted, listed
 from annotation.protocol.methods import method_label
+from annotation.protocol.sizing import SIGNIFICANCE
 
 MOST_NAMED_PAIRS = 6
 NO_CONCLUSION = "The round still lacks answers, so no conclusion is drawn until it is complete or closed."
@@ -42,7 +42,13 @@ def _what_is_missing(status: Status, label: str) -> str:
     text += "."
     if unanswered:
         text += f" Of those, {counted(unanswered, 'has', 'have')} none."
+    if decoys := _decoys_short(status):
+        text += f" {counted(decoys, 'decoy lacks', 'decoys lack')} answers."
     return text
+
+
+def _decoys_short(status: Status) -> int:
+    return status["decoy_directions"] - status["decoy_directions_finished"]
 
 
 def _effect_of_stopping(status: Status) -> str:
@@ -68,14 +74,17 @@ def _effect_of_stopping(status: Status) -> str:
 def summary(status: Status) -> list[str]:
     """The counts, and then whatever qualifies them."""
     found = [f"{answers_given(status)}, on {directions_answered(status)}."]
+    if decoys := status["decoy_directions"]:
+        found.append(f"Besides those, {counted(decoys, 'decoy')} got {counted(status['decoy_answers'], 'answer')}.")
     if without_effect := status["directions_no_effect"]:
         found.append(f"Directions without tasks, since they had no effect: {without_effect:,}.")
         entered = status["directions_judged"] - status["directions_answered"]
+        count = "These score 0.5" if status["form"] == "concept" else "These count as not interpretable"
         if entered == without_effect:
-            found.append("These count as not interpretable.")
+            found.append(f"{count}.")
         else:
             found.append(
-                "These count as not interpretable, and enter the tables in step with the share of their method's "
+                f"{count}, and enter the tables in step with the share of their method's "
                 f"other directions that has been judged; that makes {entered:,} of them."
             )
     if tied := status["directions_tied"]:
@@ -98,7 +107,7 @@ def directions_answered(status: Status) -> str:
     return f"{status['directions_answered']:,} of {everything}"
 
 
-def conclusions(comparisons: pd.DataFrame, status: Status) -> list[str]:
+def fisher_conclusions(comparisons: pd.DataFrame, status: Status) -> list[str]:
     """A sentence for each model, once the round is complete or closed."""
     if status["provisional"]:
         return [NO_CONCLUSION]
@@ -119,12 +128,15 @@ def conclusions(comparisons: pd.DataFrame, status: Status) -> list[str]:
             sentences.append(
                 f"On {model}, chance could explain every difference. That does not show the methods to be equal."
             )
-    if sentences and status["incomplete"]:
-        short = counted(status["directions"] - status["directions_finished"], "direction")
-        sentences.append(
-            f"The round was closed with answers missing from {short}, so this is not a full round's result."
-        )
-    return sentences
+    return [*sentences, *closed_early(status)] if sentences else []
+
+
+def closed_early(status: Status) -> list[str]:
+    if not status["incomplete"]:
+        return []
+    short = {"direction": status["directions"] - status["directions_finished"], "decoy": _decoys_short(status)}
+    lacking = listed([counted(count, noun) for noun, count in short.items() if count])
+    return [f"The round was closed with answers missing from {lacking}, so this is not a full round's result."]
 
 
 def _leads(rows: list[dict[Any, Any]]) -> str:

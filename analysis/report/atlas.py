@@ -1,44 +1,93 @@
 """A round's directions as readers browse them: chosen, ordered, and with their tasks and answers."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping
+from functools import cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from analysis.core import Results
+from analysis.core import AnyResults, Results
 from analysis.core.results import OUTCOMES
-from analysis.formats.plain import records
+from analysis.formats.table import records
 from analysis.rows import annotator_labels, direction_table, results_of
-from annotation.models import Answer, Direction, Round, Task
-from annotation.panel.anonymity import redactors_of
+from annotation.models import Answer, Answers, Direction, Round, Task
+from annotation.panel.anonymity import redacted_replies, redactors_of
+
+MOST_NAMES = 10
 
 
-def select_directions(table: pd.DataFrame, results: Results, selects: Mapping[str, Any]) -> pd.DataFrame:
+def select_directions(table: pd.DataFrame, results: AnyResults, selects: Mapping[str, Any]) -> pd.DataFrame:
     """The rows of `direction_table` that a cell counts. Each key holds a value, or a list of alternatives."""
     chosen = np.ones(len(table), bool)
     for key, wanted in selects.items():
         values = [wanted] if isinstance(wanted, str) else list(wanted)
-        if key == "category":
-            chosen &= results.category_shares[:, np.isin(results.categories, values)].any(axis=1)
+        if key == "category" and isinstance(results, Results):
+            parts = [results, results.of_decoys] if results.of_decoys else [results]
+            chosen &= np.concatenate(
+                [part.category_shares[:, np.isin(part.categories, values)].any(axis=1) for part in parts]
+            )
         elif key == "counted":
             chosen &= table["counted"].to_numpy()
         else:
-            if key == "verdict" and "interpretable" in values:
+            if key == "verdict" and "interpretable" in values and isinstance(results, Results):
                 values += results.interpretable
             chosen &= table[key].isin(values).to_numpy()
     return table[chosen]
 
 
-def sort_directions(table: pd.DataFrame, order: str) -> pd.DataFrame:
-    """By `verdict`, `votes` or `variance`, the best first; otherwise as they are."""
-    votes = -(table["yes"] + table["partial"]) / table["answers"]
-    keys = {
-        "verdict": [votes, table["verdict"].map({name: index for index, name in enumerate((*OUTCOMES, ""))})],
-        "votes": [-table["yes"], votes],
-        "variance": [-table["explained_variance"].astype(float)],
+def filter_options(results: AnyResults) -> dict[str, list[str]]:
+    if not isinstance(results, Results):
+        concepts = list(results.ballots.directions["concept"].cat.categories)
+        return {"model": results.models, "method": results.methods, "concept": concepts}
+    return {
+        "model": results.models,
+        "method": [*results.methods, *(results.of_decoys.methods if results.of_decoys else ())],
+        "verdict": ["interpretable", *OUTCOMES],
+        "category": results.categories,
     }
+
+
+def search_directions(round: Round, table: pd.DataFrame, query: str) -> pd.DataFrame:
+    """Those that have every word of the query in their label, concept or description, or in what people called them."""
+    if not (words := query.casefold().split()):
+        return table
+    called = names_given(round, Answer.objects.of_round(round))
+    concepts = table["concept"] if "concept" in table else [""] * len(table)
+    matches = []
+    for pk, *facts in zip(table["id"], table["label"], table["description"], concepts, strict=True):
+        text = "\n".join([*facts, *called.get(pk, ())]).casefold()
+        matches.append(all(word in text for word in words))
+    return table[np.array(matches, bool)]
+
+
+def names_given(round: Round, answers: Answers) -> dict[int, Counter[str]]:
+    """By direction: the replies to questions of text, and people's own categories."""
+    texts = [question.name for question in round.rules.questions if question.kind == "text"]
+    redact = cache(redactors_of(round).labels)
+    answers = answers.counted() if texts else answers.counted().exclude(custom_category="")
+    called: dict[int, Counter[str]] = defaultdict(Counter)
+    for direction, category, replies in answers.values_list("task__direction", "custom_category", "replies").iterator(
+        5000
+    ):
+        if names := {redact(name).lower() for name in (category, *map(replies.get, texts)) if name}:
+            called[direction].update(sorted(names))
+    return called
+
+
+def with_names_given(round: Round, rows: list[dict[Any, Any]]) -> list[dict[Any, Any]]:
+    called = names_given(round, Answer.objects.filter(task__direction__in=[row["id"] for row in rows]))
+    return [row | {"called": called[row["id"]].most_common(MOST_NAMES)} for row in rows]
+
+
+def sort_directions(table: pd.DataFrame, order: str) -> pd.DataFrame:
+    """By `verdict`, `votes`, `score` or `variance`, the best first; otherwise as they are."""
+    keys = {"score": [-table["score"]], "variance": [-table["explained_variance"].astype(float)]}
+    if "yes" in table:
+        votes = -(table["yes"] + table["partial"]) / table["answers"]
+        keys["verdict"] = [votes, table["verdict"].map({name: index for index, name in enumerate((*OUTCOMES, ""))})]
+        keys["votes"] = [-table["yes"], votes]
     return table.iloc[np.lexsort(keys[order])] if order in keys else table
 
 
@@ -49,7 +98,7 @@ def one_direction(direction: Direction) -> pd.DataFrame:
 
 def dossiers(round: Round, rows: pd.DataFrame, *, with_tasks: bool = True) -> list[dict[Any, Any]]:
     """Rows of `direction_table`, each with its seeds, its tasks, and their answers."""
-    found = records(rows)
+    found = with_names_given(round, records(rows))
     if not with_tasks:
         return found
     ids, people = [row["id"] for row in found], annotator_labels(round)
@@ -62,6 +111,7 @@ def dossiers(round: Round, rows: pd.DataFrame, *, with_tasks: bool = True) -> li
             if person := people.get(answer.annotator_id):
                 answer.comment = redact.prose(answer.comment)
                 answer.custom_category = redact.labels(answer.custom_category)
+                answer.replies = redacted_replies(answer.replies, round.rules, redact.labels)
                 given.append((person.label, answer, redact.prose(person.why_set_aside) if answer.excluded else ""))
         tasks[task.direction_id].append((task, given))
     return [{**row, "seeds": seeds[row["id"]], "tasks": tasks[row["id"]]} for row in found]

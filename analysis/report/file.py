@@ -9,9 +9,10 @@ from django.db.models import Count, Sum, TextField
 from django.db.models.functions import Cast, Length
 from django.template.loader import render_to_string
 
-from analysis.core import Results
+from analysis.core import AnyResults
 from analysis.report.atlas import dossiers, select_directions
-from analysis.report.page import Links, draw_figure, report_context
+from analysis.report.drawing import draw_figure
+from analysis.report.page import Links, report_context
 from analysis.rows import direction_table
 from annotation.models import Answer, Round
 from annotation.protocol.methods import method_label
@@ -22,7 +23,7 @@ MOST_DIRECTIONS = 5000
 CHARACTERS_PER_ANSWER = 50
 
 
-def report_file(round: Round, results: Results) -> str:
+def report_file(round: Round, results: AnyResults) -> str:
     """Everything inline. Each cell links to the list of its directions, and those to their votes and tasks."""
     selections: dict[str, dict[str, Any]] = {}
 
@@ -44,7 +45,7 @@ def report_file(round: Round, results: Results) -> str:
     return render_to_string("analysis/report_file.html", context)
 
 
-def _directions(round: Round, results: Results, selections: list[dict[str, Any]]) -> dict[str, Any]:
+def _directions(round: Round, results: AnyResults, selections: list[dict[str, Any]]) -> dict[str, Any]:
     table = direction_table(round.directions.all(), results)
     names = table["model"] + " · " + table["method"].map(method_label) + " · " + table["direction"].astype(str)
     for selection in selections:

@@ -13,20 +13,28 @@ PAPER_MAGNITUDES = {"pca": 5, "random": 10, "coordinate": 10}
 
 
 def how_tasks_were_made(round: Round) -> list[str]:
-    shape = round.rules.shape
-    unit = "prompt" if round.rules.continuations else "sentence"
+    rules = round.rules
+    shape = rules.shape
+    unit = "prompt" if rules.continuations else "sentence"
     if not round.is_generated:
         size = f"{counted_in_words(shape.sentences, unit)} at {in_words(len(shape.levels))} levels"
         return [
             f"The tasks were made elsewhere and imported into Latent Jury; each showed {size}.",
-            f"The form and the vote were based on those of {PAPER}.",
+            f"The {'study was' if rules.asks_concept else 'form and the vote were'} based on {PAPER}.",
             _tasks_per_direction(round, ""),
         ]
-    making = steering_text.how_models_were_steered if round.rules.continuations else _how_latents_were_moved
+    making = steering_text.how_models_were_steered if rules.continuations else _how_latents_were_moved
+    verb = "adapted" if rules.continuations or rules.asks_concept else "followed"
+    sentences = [f"We {verb} the human evaluation of {PAPER}, as carried out by Latent Jury.", *making(round)]
+    if rules.asks_concept:
+        return [
+            *sentences,
+            _tasks_per_direction(round, f" of {counted_in_words(shape.sentences, unit)}"),
+            f"A concept's tasks had the same {unit}s under every method, no two of them shared one, and none "
+            "was filtered out.",
+        ]
     return [
-        f"We {'adapted' if round.rules.continuations else 'followed'} the human evaluation of {PAPER}, as "
-        "carried out by Latent Jury.",
-        *making(round),
+        *sentences,
         f"A {unit} was dropped for a direction when {in_words(shape.too_many_alike)} of its versions were identical.",
         _tasks_per_direction(round, f" of {counted_in_words(shape.sentences, f'surviving {unit}')}"),
     ]
@@ -51,7 +59,8 @@ def _how_latents_were_moved(round: Round) -> list[str]:
     return [
         f"From each model's corpus we encoded {_encoded(round)}.",
         *directions_taken(round),
-        f"We moved the {'latent vectors' if own else 'posterior means'} of {study.sentences} sentences by "
+        f"We moved the {'latent vectors' if own else 'posterior means'} of "
+        f"{counted(study.shown_sentences, 'sentence')} by "
         f"{multiples_of_m(study.shape)} "
         f"along each direction (m was, for {_magnitudes(round)}), and decoded them by {decoded}.",
     ]
@@ -79,7 +88,7 @@ def _encoded(round: Round) -> str:
 
 
 def _tasks_per_direction(round: Round, of_what: str) -> str:
-    counts = list(round.directions.values_list("task_count", flat=True))
+    counts = list(round.directions.real().values_list("task_count", flat=True))
     filled = [count for count in counts if count]
     if not filled:
         return "No direction changed enough sentences to fill a task."
@@ -142,7 +151,7 @@ def _departures_of_decoding(round: Round) -> list[str]:
         found.append(
             f"Decoding stopped at {study.max_tokens} tokens, and longer sentences were left out of the corpus."
         )
-    if study.max_sentences > study.sentences:
+    if study.max_sentences > study.sentences and not study.asks_concept:
         fewer = f"fewer than {counted_in_words(shape.sentences, 'sentence')}"
         found.append(f"Where {fewer} survived, more were tried, up to {study.max_sentences} in all.")
     return found

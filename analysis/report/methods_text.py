@@ -1,13 +1,16 @@
 """A methods paragraph for a paper, filled in from the round."""
 
-from analysis.core import Results
+from analysis.core import AnyResults, ConceptResults, Results
+from analysis.core.concepts import FEWEST_CONCEPTS
 from analysis.formats import statements
 from analysis.formats.plain import markdown_text
+from analysis.formats.score_layout import ACCURACY_NOTE, how_scored
 from analysis.report import generation_text
 from analysis.rows import set_aside_counts
-from annotation.lib.phrases import counted
+from annotation.lib.phrases import counted, listed
 from annotation.models import Round, Task
-from annotation.protocol.forms.paper import CATEGORY_HINTS, category_label
+from annotation.protocol.forms.paper import CATEGORY_HINTS, VERDICTS, category_label
+from annotation.protocol.shape import PAPER_SHAPE, in_words
 
 PAPER_SETTINGS = {
     "directions": (20, "directions for each method"),
@@ -17,6 +20,7 @@ PAPER_SETTINGS = {
     "sentences": (20, "sentences for each model"),
     "top_p": (0.9, "as the nucleus's p"),
 }
+MOST_NAMED_CONCEPTS = 30
 READING_RULES = {
     "paper": "a direction counts as interpretable when its verdict is Yes or Partially",
     "yes_only": "a direction counts as interpretable only when its verdict is Yes",
@@ -25,15 +29,19 @@ READING_RULES = {
 }
 
 
-def methods_text(round: Round, results: Results) -> str:
+def methods_text(round: Round, results: AnyResults) -> str:
     status = results.status
-    sentences = [*generation_text.how_tasks_were_made(round), *_panel(round, results), *statements.summary(status)[1:]]
+    sentences = [
+        *generation_text.how_tasks_were_made(round),
+        *_decoys(round),
+        *_panel(round, results),
+        *statements.summary(status)[1:],
+    ]
     departures = [
         *_departures_of_settings(round),
         *generation_text.departures(round),
         *_departures_of_form(round),
         *_departures_of_panel(round, status),
-        "The paper gives no rule for ties or for counting categories; ours are as above.",
     ]
     blocks = [f"# Methods of the round {markdown_text(round.name)}"]
     for warning in statements.warnings(status):
@@ -44,7 +52,7 @@ def methods_text(round: Round, results: Results) -> str:
     return "\n\n".join(blocks) + "\n"
 
 
-def _panel(round: Round, results: Results) -> list[str]:
+def _panel(round: Round, results: AnyResults) -> list[str]:
     status = results.status
     if round.simulated:
         who = counted(status["annotators"], "simulated annotator")
@@ -52,25 +60,81 @@ def _panel(round: Round, results: Results) -> list[str]:
         who = counted(status["annotators"], "annotator") + ", blind to model, method and direction,"
     when = "So far" if status["provisional"] else "In all"
     answers = counted(status["answers"], "answer that counts", "answers that count")
+    sentences = [f"{when}, {who} gave {answers}, on {statements.directions_answered(status)}."]
+    sentences += _concept_form(round, results) if isinstance(results, ConceptResults) else _papers_form(results)
+    for question in round.rules.questions:
+        after = f", after {listed([VERDICTS[verdict] for verdict in question.when])}" if question.when else ""
+        how = {"scale": "on the scale", "choice": "choosing among", "text": "in their own words"}[question.kind]
+        sentences.append(
+            f"They were also asked “{question.text}”{after}, {how} {', '.join(question.options)}".rstrip() + "."
+        )
+    return sentences
+
+
+def _papers_form(results: Results) -> list[str]:
     sentences = [
-        f"{when}, {who} gave {answers}, on {statements.directions_answered(status)}.",
         "A direction's verdict is the majority of its answers: first Yes or Partially against the rest, then the "
         "larger of the winning pair, with ties going to the cautious side.",
         "Its category is the most frequent among its categorised answers, and tied categories share it.",
-        f"In the primary reading, fixed before any answer was given, {READING_RULES[status['reading']]}.",
+        f"In the primary reading, fixed before any answer was given, {READING_RULES[results.status['reading']]}.",
+        how_scored(results),
     ]
-    if len(results.comparisons):
+    if len(results.score_comparisons):
+        is_shuffled = results.score_comparisons["test"].eq("permutation").any()
+        test = "shuffling directions within each model 9,999 times" if is_shuffled else "a normal approximation"
         sentences.append(
-            "Methods were compared on directions by Fisher's exact test, with Holm's correction within each model."
+            "Methods were compared by the difference of their mean scores, averaged over models and divided by its "
+            f"Welch standard error, with p from {test}, and Holm's correction over all pairs."
         )
+    sentences.append("A score's interval is Student's t over directions, with one added at each end of the scale.")
+    if len(results.comparisons):
+        sentences.append("Verdicts were compared by Fisher's exact test, with Holm's correction within each model.")
     return sentences
+
+
+def _concept_form(round: Round, results: ConceptResults) -> list[str]:
+    concepts = list(results.ballots.directions["concept"].cat.categories)
+    named = f" ({'; '.join(concepts)})" if len(concepts) <= MOST_NAMED_CONCEPTS else ""
+    if round.rules.shape.is_symmetric:
+        baseline = "with chance, which is 0.5, and with each other"
+    else:
+        baseline = "with each other, and not with chance, since the levels were not symmetric"
+    over = (
+        "over tasks and over concepts"
+        if len(concepts) >= FEWEST_CONCEPTS
+        else "over tasks, which speaks for these vectors alone"
+    )
+    return [
+        f"Each direction was meant to make text more like a concept, of which there were {len(concepts):,}{named}.",
+        "A task was shown upright or turned over, by the seed, without levels or marks, and annotators said which end "
+        "was more like the concept, or neither.",
+        ACCURACY_NOTE,
+        f"Methods were compared {baseline}, by flipping the signs of paired differences 9,999 times, {over}, "
+        "with Holm's correction.",
+        "Intervals are Student's t over tasks, with one added at each end of the scale.",
+    ]
+
+
+def _decoys(round: Round) -> list[str]:
+    rules = round.rules
+    decoys = round.directions.filter(decoy=True)
+    if not (count := decoys.count()):
+        return []
+    if not round.is_generated and round.provenance.imported_decoys:
+        return [f"The imported tasks included {counted(count, 'decoy direction')}."]
+    turned = ", each turned over at random" if rules.shape.is_symmetric else ""
+    return [
+        f"We added {counted(count, 'decoy direction')}, dealt and answered like the others. Each of their "
+        "tasks took its "
+        f"groups from {in_words(rules.sentences_per_task)} different real directions of one model{turned}."
+    ]
 
 
 def _departures_of_settings(round: Round) -> list[str]:
     whose = "our own" if round.rules.instruction else "that of Latent Jury"
     found = [f"The instruction was {whose} (instruction.md), not the paper's."]
     for key, (papers, words) in PAPER_SETTINGS.items():
-        if key == "sentences" and round.rules.continuations:  # the paragraph has the number of prompts
+        if key == "sentences" and (round.rules.continuations or round.rules.asks_concept):  # the paragraph has it
             continue
         ours = getattr(round.rules, key, papers)
         if ours != papers:
@@ -81,6 +145,19 @@ def _departures_of_settings(round: Round) -> list[str]:
 def _departures_of_form(round: Round) -> list[str]:
     rules = round.rules
     found = []
+    if rules.shape != PAPER_SHAPE:
+        size = f"{counted(rules.sentences_per_task, 'group')} at the levels {listed(rules.shape.labels)}"
+        found.append(f"A task had {size}; the paper's had 5, at −2 to +2.")
+    if rules.questions:
+        found.append(f"We added {counted(len(rules.questions), 'question')} of our own.")
+    if rules.asks_concept:
+        return [
+            *found,
+            "Annotators picked the end that was more like a concept; the paper asked whether they could "
+            "name the change.",
+        ]
+    found.append("The paper gives no rule for ties or for counting categories; ours are as above.")
+    found.append(f"The paper has no scores{' or decoys' if rules.decoys else ''}.")
     if rules.mark_changes:
         found.append("Changed words were marked; the paper marked none.")
     if rules.category_names != list(CATEGORY_HINTS):

@@ -11,19 +11,17 @@ from django.urls import reverse
 from django.utils.http import urlencode
 from django.utils.safestring import mark_safe
 
-from analysis.core import Results
+from analysis.core import AnyResults, Results
 from analysis.formats import statements
-from analysis.formats.layout import Table, paper_tables, statistics_tables
+from analysis.formats.conclusions import conclusions
+from analysis.formats.contents import main_tables, statistics_tables
+from analysis.formats.table import Table
+from analysis.report.drawing import figure_captions
 from analysis.rows import set_aside_counts
 from annotation.lib.macros import macros_of
 from annotation.models import Answer, Round, Task
 from annotation.panel.anonymity import redactors_of
 
-FIGURES = {
-    "table1": "Table 1, with Wilson's 95% intervals",
-    "verdicts": "The share of each verdict",
-    "variance": "Cumulative variance explained by the principal components",
-}
 GALLERY_DIRECTIONS = 2
 GALLERY_SENTENCES = 2
 MOST_LISTED = 100
@@ -39,21 +37,6 @@ class Links:
     figure: Callable[[str], str]
 
 
-def figure_names(round: Round) -> list[str]:
-    return [name for name in FIGURES if name != "variance" or round.is_generated]
-
-
-def draw_figure(round: Round, results: Callable[[], Results], name: str, kind: str) -> bytes:
-    from analysis.formats import figures  # matplotlib is slow to import
-
-    if name == "variance":
-        curves = {model: record.cumulative_variance for model, record in sorted(round.provenance.models.items())}
-        return figures.variance_figure(curves, round.simulated, kind)
-    if name == "table1":
-        return figures.table1_figure(results(), kind)
-    return figures.verdicts_figure(results(), kind)
-
-
 def page_links(round: Round) -> Links:
     atlas = reverse("directions", args=[round.name])
     return Links(
@@ -63,7 +46,7 @@ def page_links(round: Round) -> Links:
     )
 
 
-def report_context(round: Round, results: Results, links: Links) -> dict[str, Any]:
+def report_context(round: Round, results: AnyResults, links: Links) -> dict[str, Any]:
     def linked(table: Table) -> dict[str, Any]:
         shown = replace(table, rows=table.rows[:MOST_ROWS])
         return {
@@ -77,13 +60,11 @@ def report_context(round: Round, results: Results, links: Links) -> dict[str, An
         "warnings": statements.warnings(results.status),
         "summary": statements.summary(results.status),
         "reading": results.ballots.reading,
-        "conclusions": statements.conclusions(
-            results.comparisons_yes_only if results.yes_only_leads else results.comparisons, results.status
-        ),
-        "tables": [linked(table) for table in paper_tables(results)],
+        "conclusions": conclusions(results),
+        "tables": [linked(table) for table in main_tables(results)],
         "statistics": [linked(table) for table in statistics_tables(results)],
-        "figures": [(name, FIGURES[name], links.figure(name)) for name in figure_names(round)],
-        "gallery": _gallery(round, results, links),
+        "figures": [(caption, links.figure(name)) for name, caption in figure_captions(round).items()],
+        "gallery": _gallery(round, results, links) if isinstance(results, Results) else [],
         "set_aside": set_aside_counts(round),
         "provisional": results.status["provisional"],
         "cells_link": bool(links.cell),
@@ -109,7 +90,7 @@ def _remarks(round: Round, links: Links) -> dict[str, Any]:
         "own_categories": commonest(redact.labels(own).lower() for _, own, _ in rows),
         "comments": [
             (links.direction(pk), *rest, redact.prose(comment))
-            for pk, *rest, comment in latest.values_list(*fields, "verdict", "comment")
+            for pk, *rest, comment in latest.values_list(*fields, round.rules.answer_form.questions[0].field, "comment")
         ],
     }
 

@@ -15,7 +15,7 @@ from annotation.protocol.study import Study
 def directions_taken(round: Round) -> list[str]:
     study = round.study
     counts = defaultdict(list)
-    for method, _, count in round.directions.values_list("method", "model").annotate(Count("pk")):
+    for method, _, count in round.directions.real().values_list("method", "model").annotate(Count("pk")):
         counts[method].append(count)
     if all(count == study.directions for found in counts.values() for count in found):
         taken = (

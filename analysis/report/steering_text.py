@@ -57,8 +57,10 @@ def _model(round: Round, entry: ModelEntry, record: CausalRecord) -> list[str]:
 
 def _strengths(round: Round) -> list[str]:
     study = round.study
-    ranges = round.directions.values_list("model", "method").annotate(
-        Min("magnitude"), Max("magnitude"), Min("divergence"), Max("divergence")
+    ranges = (
+        round.directions.real()
+        .values_list("model", "method")
+        .annotate(Min("magnitude"), Max("magnitude"), Min("divergence"), Max("divergence"))
     )
     chosen: list[str] = []
     fixed: list[str] = []

@@ -13,6 +13,7 @@ from django.db.backends.utils import CursorWrapper
 
 from annotation.links import is_secret_of, key_in
 from annotation.models import Annotator, Round, Task
+from annotation.protocol.forms.concept import turned_over
 from annotation.protocol.forms.form import Judgement
 from annotation.protocol.rules import Rules
 from annotation.protocol.shape import Grid
@@ -22,11 +23,14 @@ Row = dict[str, Any]
 
 
 class QueuedTask(NamedTuple):
+    """All that an annotator may know of a task."""
+
     key: str
     number: int
     is_practice: bool
-    sentences: Grid
+    shown: Grid
     prompts: list[str] | None
+    concept: str
 
 
 class Queue(NamedTuple):
@@ -70,7 +74,8 @@ def find_annotator(purpose: str, secret: str) -> Annotator | None:
 
 def look_at_queue(annotator: Annotator) -> Queue:
     row = _fetch(
-        """SELECT s.id AS seat, a.tasks_done, a.tasks_left, t.key, t.kind, t.number, t.sentences, t.prompts
+        """SELECT s.id AS seat, a.tasks_done, a.tasks_left, t.key, t.kind, t.number, t.sentences, t.prompts,
+                  t.concept, t.turned
            FROM annotation_annotator a
            LEFT JOIN annotation_seat s ON s.annotator_id = a.id
            LEFT JOIN annotation_task t ON t.id = (
@@ -85,11 +90,13 @@ def look_at_queue(annotator: Annotator) -> Queue:
     left = _count_left(annotator) if row["tasks_left"] is None else row["tasks_left"]
     task = None
     if row["key"]:
+        sentences = json.loads(row["sentences"])
         task = QueuedTask(
             key=row["key"],
             number=row["number"],
             is_practice=row["kind"] == Task.Kind.PRACTICE,
-            sentences=json.loads(row["sentences"]),
+            shown=turned_over(sentences) if row["turned"] else sentences,
+            concept=row["concept"],
             prompts=json.loads(row["prompts"] or "null"),
         )
     return Queue(row["seat"] is not None, done, left, task)
@@ -125,16 +132,16 @@ def store_answer(
     _run(
         """INSERT INTO annotation_answer (
              assignment_id, task_id, annotator_id, seconds, answered_at, excluded, history,
-             verdict, category, custom_category, reason, comment)
+             verdict, category, custom_category, reason, comment, choice, replies)
            VALUES (
              %(assignment)s, %(task)s, %(annotator)s, %(seconds)s, %(now)s, FALSE, '[]',
-             %(verdict)s, %(category)s, %(custom_category)s, %(reason)s, %(comment)s)""",
+             %(verdict)s, %(category)s, %(custom_category)s, %(reason)s, %(comment)s, %(choice)s, %(replies)s)""",
         assignment=assignment.id,
         task=assignment.task,
         annotator=annotator.pk,
         seconds=seconds,
         now=_stored(now),
-        **vars(judgement),
+        **vars(judgement) | {"replies": json.dumps(judgement.replies)},
     )
     if assignment.kind != Task.Kind.PRACTICE:
         _advance_counts(annotator)

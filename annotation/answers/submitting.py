@@ -10,7 +10,7 @@ from annotation.answers.skipping import apply_stop_rule, lock_direction
 from annotation.errors import Conflict, Refused
 from annotation.lib.locks import writing
 from annotation.models import Annotator, Answer, Round
-from annotation.protocol.forms.form import JUDGEMENT_FIELDS, Judgement
+from annotation.protocol.forms.form import Judgement
 
 MOST_REVISIONS = 100
 
@@ -136,8 +136,7 @@ def _is_late_retry(answer: Answer, judgement: Judgement, replaces: int) -> bool:
     """Whether it was stored once, as the revision after the one that it names, and has been changed since."""
     if replaces >= len(answer.history):
         return False
-    stored = answer.history[replaces]
-    return judgement == Judgement(*(stored[field] for field in JUDGEMENT_FIELDS))
+    return judgement == Judgement.of(answer.history[replaces])
 
 
 def _seconds_between(start: datetime | None, end: datetime) -> float | None:

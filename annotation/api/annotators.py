@@ -9,8 +9,9 @@ from rest_framework.views import APIView
 
 from annotation.answers.submitting import AnswerChanged, give_consent, standing_of, submit_answer
 from annotation.api.access import AnnotatorToken
-from annotation.api.serializers import AnswerSerializer, StandingSerializer, read_body
+from annotation.api.serializers import AnswerSerializer, FormSerializer, StandingSerializer, read_body
 from annotation.models import Annotator
+from annotation.protocol.own_questions import as_fields
 
 # Made once, since building a serializer's fields takes as long as storing an answer.
 ANSWER = AnswerSerializer()
@@ -33,11 +34,30 @@ class NextTask(AnnotatorView):
         return _reply(self.annotator(name))
 
 
+class TheForm(AnnotatorView):
+    def get(self, request: Request, name: str) -> Response:
+        round = self.annotator(name).round
+        rules = round.rules
+        described = {
+            "form": rules.form,
+            "instruction": round.instruction,
+            "levels": None if rules.asks_concept else rules.levels,
+            "choices": {
+                question.field: question.options
+                for question in rules.answer_form.questions
+                if question.options and not question.own_name
+            },
+            "questions": rules.questions,
+        }
+        return Response(FormSerializer(described).data)
+
+
 class Answers(AnnotatorView):
     def post(self, request: Request, name: str) -> Response:
         annotator = self.annotator(name)
         sent = read_body(ANSWER, request)
-        judgement = annotator.round.rules.form.read(sent)
+        rules = annotator.round.rules
+        judgement = rules.answer_form.read(sent | as_fields(sent.get("replies"), rules.questions))
         try:
             revision = submit_answer(
                 annotator=annotator, key=sent["task"], judgement=judgement, replaces=sent.get("revision")
@@ -60,9 +80,11 @@ def _reply(annotator: Annotator, **reply: Any) -> Response:
     standing = standing_of(annotator)
     reply |= {"task": None, "done": standing.done, "total": standing.total, "state": standing.state}
     if task := standing.task:
-        reply["task"] = {"id": task.key, "sentences": task.sentences}
+        reply["task"] = {"id": task.key, "sentences": task.shown}
         if task.prompts:
             reply["task"]["prompts"] = task.prompts
+        if task.concept:
+            reply["task"]["concept"] = task.concept
         if task.is_practice:
             reply["task"]["practice"] = True
     if standing.state == "consent":

@@ -47,9 +47,15 @@ class AnswerSerializer(serializers.Serializer):
     revision = WholeNumber(
         required=False, allow_null=True, min_value=0, help_text="for a change: the revision that it replaces"
     )
+    replies = serializers.DictField(
+        required=False, allow_null=True, help_text="by question: a scale's number from 1, a choice's text, or the text"
+    )
 
     def get_fields(self) -> dict[str, Any]:
-        questions = Rules(name="default").form.questions
+        questions = [
+            *Rules(name="default", form="concept").answer_form.questions,
+            *Rules(name="default").answer_form.questions,
+        ]
         return super().get_fields() | {question.field: Reply(question) for question in questions}
 
 
@@ -59,7 +65,30 @@ class TaskSerializer(serializers.Serializer):
     prompts = serializers.ListField(
         child=serializers.CharField(), required=False, help_text="one for each sentence, whose versions continue it"
     )
+    concept = serializers.CharField(required=False, help_text="on the concept form")
     practice = serializers.BooleanField(required=False)
+
+
+class OptionSerializer(serializers.Serializer):
+    value = serializers.CharField()
+    label = serializers.CharField()  # type: ignore[assignment]
+    hint = serializers.CharField()
+
+
+class OwnQuestionSerializer(serializers.Serializer):
+    name = serializers.CharField()
+    text = serializers.CharField()
+    scale = serializers.ListField(child=serializers.CharField(), allow_null=True)
+    choices = serializers.ListField(child=serializers.CharField(), allow_null=True)
+    when = serializers.ListField(child=serializers.CharField(), allow_null=True, help_text="only after these verdicts")
+
+
+class FormSerializer(serializers.Serializer):
+    form = serializers.CharField(help_text="paper or concept")
+    instruction = serializers.CharField(help_text="Markdown")
+    levels = serializers.ListField(child=serializers.IntegerField(), allow_null=True)
+    choices = serializers.DictField(child=OptionSerializer(many=True), help_text="by the field of an answer")
+    questions = OwnQuestionSerializer(many=True)
 
 
 class StandingSerializer(serializers.Serializer):

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from django.db import DEFAULT_DB_ALIAS, connections, transaction
 from django.db.models import BinaryField, DateTimeField, Expression, F, JSONField, Model, QuerySet
 from django.db.models.functions import Collate
+from pydantic_core import to_json
 
 BATCH_ROWS = 2000
 # Few enough that even the longest tasks are stored within one of `locks.writing_in_turns`'s turns.
@@ -64,7 +65,9 @@ def insert_rows(
     columns = ", ".join(connection.ops.quote_name(str(field.column)) for field in fields)
 
     def stored(field: Any, values: Sequence[Any]) -> Sequence[Any]:
-        if isinstance(field, BinaryField | DateTimeField | JSONField):
+        if isinstance(field, JSONField):  # both databases take it as text
+            return [None if value is None else to_json(value).decode() for value in values]
+        if isinstance(field, BinaryField | DateTimeField):
             return [None if value is None else field.get_db_prep_save(value, connection) for value in values]
         return values
 

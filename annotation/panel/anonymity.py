@@ -10,6 +10,7 @@ from annotation.lib.locks import writing
 from annotation.lib.redaction import Redactor
 from annotation.models import Annotator, Answer, Round, Submission, User
 from annotation.panel.people import revoke_link
+from annotation.protocol.rules import Rules
 
 
 @dataclass(frozen=True)
@@ -45,12 +46,16 @@ def forget_identity(person: Annotator, *, actor: str) -> None:
     round = person.round
     revoke_link(person, actor=actor)
     redactors = Redactors.of(_stand_ins_for(person))
-    answers = Answer.objects.filter(annotator__round=round).filter(~Q(comment="", custom_category="", history=[]))
+    answers = Answer.objects.filter(annotator__round=round).filter(
+        ~Q(comment="", custom_category="", history=[], replies={})
+    )
     for batch in batches(list(answers.values_list("pk", flat=True)), TURN_ROWS):
         with writing():
             for answer in Answer.objects.filter(pk__in=batch).select_for_update():
                 is_theirs = answer.annotator_id == person.pk
-                _redact_answer(answer, redactors.prose if is_theirs else redactors.labels, redactors.labels)
+                _redact_answer(
+                    answer, round.rules, redactors.prose if is_theirs else redactors.labels, redactors.labels
+                )
     with writing():
         for excluded in round.annotators.exclude(exclusion=""):
             _redact_field(excluded, "exclusion", redactors.prose)
@@ -60,15 +65,22 @@ def forget_identity(person: Annotator, *, actor: str) -> None:
         Annotator.objects.filter(pk=person.pk).update(name=person.pseudonym, email="", former_names=[])
 
 
-def _redact_answer(answer: Answer, in_comments: Redactor, in_categories: Redactor) -> None:
-    _redact_field(answer, "comment", in_comments)
-    _redact_field(answer, "custom_category", in_categories)
-    history = []
-    for old in answer.history:
-        redacted = {"comment": in_comments(old["comment"]), "custom_category": in_categories(old["custom_category"])}
-        history.append(old | redacted)
-    if history != answer.history:
-        Answer.objects.filter(pk=answer.pk).update(history=history)
+def redacted_replies(replies: dict[str, Any], rules: Rules, redact: Redactor) -> dict[str, Any]:
+    texts = [question.name for question in rules.questions if question.kind == "text"]
+    return {name: redact(reply) if name in texts else reply for name, reply in replies.items()}
+
+
+def _redact_answer(answer: Answer, rules: Rules, in_comments: Redactor, in_labels: Redactor) -> None:
+    def redacted(said: dict[str, Any]) -> dict[str, Any]:
+        texts = {"comment": in_comments(said["comment"]), "custom_category": in_labels(said["custom_category"])}
+        if said.get("replies"):
+            return said | texts | {"replies": redacted_replies(said["replies"], rules, in_labels)}
+        return said | texts
+
+    before = {field: getattr(answer, field) for field in ("comment", "custom_category", "replies", "history")}
+    after = redacted(before) | {"history": [redacted(old) for old in answer.history]}
+    if after != before:
+        Answer.objects.filter(pk=answer.pk).update(**after)
 
 
 def _redact_field(row: Any, field: str, redact: Redactor) -> None:

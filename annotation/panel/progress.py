@@ -10,7 +10,9 @@ from django.db.models import Count, QuerySet
 from annotation.lib.bulk import snapshot
 from annotation.models import Annotator, Answer, Assignment, Round, Seat, Task
 from annotation.panel.mailing import has_been_emailed
-from annotation.protocol.forms.paper import INTERPRETABLE, VERDICTS
+from annotation.protocol.forms.concept import outcome_of
+from annotation.protocol.forms.form import Question
+from annotation.protocol.forms.paper import INTERPRETABLE
 
 Status = Assignment.Status
 
@@ -68,7 +70,9 @@ class PersonProgress:
     annotator: Annotator
     seated: bool = False
     waiting: int = 0
-    verdicts: dict[str, int] = field(default_factory=lambda: dict.fromkeys(VERDICTS, 0))  # of answers that count
+    verdicts: dict[str, int] = field(default_factory=dict)  # or choices, of answers that count
+    decoys: int = 0  # among those
+    decoys_passed: int = 0
     set_aside: int = 0
     practice: int = 0
     checks: int = 0
@@ -121,7 +125,7 @@ def panel_progress(round: Round) -> list[PersonProgress]:
     if not round.opened_at:
         return []
     with snapshot():
-        people = _read_queues(round.annotators.all(), round.seats.all())
+        people = _read_queues(round, round.annotators.all(), round.seats.all())
         _compare_answers(round, people)
     return list(people.values())
 
@@ -129,16 +133,27 @@ def panel_progress(round: Round) -> list[PersonProgress]:
 def person_progress(person: Annotator) -> PersonProgress:
     """Without their verdicts' times or agreement, which need the whole round."""
     with snapshot():
-        people = _read_queues(Annotator.objects.filter(pk=person.pk), Seat.objects.filter(annotator=person))
+        people = _read_queues(
+            person.round, Annotator.objects.filter(pk=person.pk), Seat.objects.filter(annotator=person)
+        )
         progress = people[person.pk]
-        progress.verdicts.update(person.answers.counted().values_list("verdict").annotate(Count("pk")))
+        progress.verdicts.update(
+            person.answers.counted().values_list(_main_question(person.round).field).annotate(Count("pk"))
+        )
         progress.set_aside = person.answers.set_aside().count()
     return progress
 
 
-def _read_queues(annotators: QuerySet[Annotator], seats: QuerySet[Seat]) -> dict[int, PersonProgress]:
+def _main_question(round: Round) -> Question:
+    return round.rules.answer_form.questions[0]
+
+
+def _read_queues(round: Round, annotators: QuerySet[Annotator], seats: QuerySet[Seat]) -> dict[int, PersonProgress]:
     """Their queues, practice and checks."""
-    people = {person.pk: PersonProgress(person) for person in annotators.order_by("number")}
+    main = _main_question(round)
+    people = {}
+    for annotator in annotators.order_by("number"):
+        people[annotator.pk] = PersonProgress(annotator, verdicts={option.value: 0 for option in main.options})
     counts = _real_assignments(seats)
     checks = Assignment.objects.known().waiting().filter(task__kind=Task.Kind.CHECK)
     checks_waiting = Counter(checks.values_list("seat", flat=True))
@@ -148,7 +163,7 @@ def _read_queues(annotators: QuerySet[Annotator], seats: QuerySet[Seat]) -> dict
         people[holder].checks_waiting = checks_waiting[seat]
 
     answers = Answer.objects.known()
-    for person, kind, verdict, expected in answers.values_list("annotator", "task__kind", "verdict", "task__expected"):
+    for person, kind, verdict, expected in answers.values_list("annotator", "task__kind", main.field, "task__expected"):
         if person not in people:
             continue
         if kind == Task.Kind.PRACTICE:
@@ -162,17 +177,25 @@ def _read_queues(annotators: QuerySet[Annotator], seats: QuerySet[Seat]) -> dict
 def _compare_answers(round: Round, people: dict[int, PersonProgress]) -> None:
     """Their verdicts, times and agreement. The last two cover answers that are set aside too, to show why."""
     answers = Answer.objects.of_round(round)
-    rows = answers.values_list("task__direction", "annotator", "verdict", "seconds", "excluded")
+    rows = answers.values_list(
+        "task__direction", "annotator", _main_question(round).field, "seconds", "excluded", "task__turned"
+    )
+    decoys = set(round.directions.filter(decoy=True).values_list("pk", flat=True))
+    asks_concept = round.rules.asks_concept
     votes = defaultdict(list)
-    for direction, annotator, verdict, seconds, is_aside in rows.iterator(5000):
+    for direction, annotator, verdict, seconds, is_aside, is_turned in rows.iterator(5000):
         person = people[annotator]
+        is_for = outcome_of(verdict, is_turned) == "right" if asks_concept else verdict in INTERPRETABLE
         if is_aside:
             person.set_aside += 1
         else:
             person.verdicts[verdict] += 1
+            if direction in decoys:
+                person.decoys += 1
+                person.decoys_passed += is_for
         if seconds is not None:
             person.times.append(seconds)
-        votes[direction].append((annotator, verdict in INTERPRETABLE, is_aside))
+        votes[direction].append((annotator, is_for, is_aside))
     for of_direction in votes.values():
         _count_pairs(of_direction, people)
 

@@ -2,9 +2,11 @@
 
 import random
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import cycle, groupby, islice
+
+MOST_TURNS = 12
 
 
 @dataclass(frozen=True)
@@ -16,12 +18,14 @@ class Hand:
     tasks: Sequence[int]
 
 
-def deal(hands: Sequence[Hand], seats: int, answers_per_task: int, seed: int) -> list[list[int]]:
+def deal(
+    hands: Sequence[Hand], seats: int, answers_per_task: int, seed: int, alike: Mapping[int, Hashable] | None = None
+) -> list[list[int]]:
     """Each seat's tasks.
 
     Seats differ by at most one task, overall and within each model and method. A direction goes to as many
     different seats as there can be, and a seat never gets a task twice. Ties fall at random, so that the same
-    few people do not always judge together.
+    few people do not always judge together. Tasks with one value in `alike` go to different seats where they can.
     """
     import numpy as np  # late, so that a site that only serves annotators never loads it
 
@@ -29,6 +33,8 @@ def deal(hands: Sequence[Hand], seats: int, answers_per_task: int, seed: int) ->
     queues: list[list[int]] = [[] for _ in range(seats)]
     total = np.zeros(seats, int)
     of_method: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(seats, int))
+
+    have_had: dict[Hashable, set[int]] = defaultdict(set)
 
     def cell(hand: Hand) -> tuple[str, str]:
         return hand.model, hand.method
@@ -38,13 +44,29 @@ def deal(hands: Sequence[Hand], seats: int, answers_per_task: int, seed: int) ->
         for hand in in_cell:
             order = np.lexsort((generator.random(seats), of_method[method], total, of_cell))
             turns = cycle(order.tolist())
-            for task in hand.tasks:
-                for seat in islice(turns, answers_per_task):
+            teams = [list(islice(turns, answers_per_task)) for _ in hand.tasks]
+            if alike:
+                teams = _apart(teams, [have_had[alike[task]] for task in hand.tasks])
+            for task, team in zip(hand.tasks, teams, strict=True):
+                for seat in team:
                     queues[seat].append(task)
                     total[seat] += 1
                     of_cell[seat] += 1
                     of_method[method][seat] += 1
     return queues
+
+
+def _apart(teams: list[list[int]], have_had: list[set[int]]) -> list[list[int]]:
+    """The teams, turned so that the fewest get a task like one that they have had. Notes that they now have."""
+
+    def repeats(turn: int) -> int:
+        return sum(len(had.intersection(team)) for had, team in zip(have_had, teams[turn:] + teams[:turn], strict=True))
+
+    turn = min(range(min(len(teams), MOST_TURNS)), key=repeats)
+    teams = teams[turn:] + teams[:turn]
+    for had, team in zip(have_had, teams, strict=True):
+        had.update(team)
+    return teams
 
 
 def share_out(

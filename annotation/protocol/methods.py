@@ -8,6 +8,9 @@ METHODS = {
     "ica": "ICA",
     "pca": "PCA",
 }
+DECOY = "decoy"  # stands for the method of a decoy
+# Those whose directions are a sample, so that more of them make the same claim.
+SAMPLED = ("random", "coordinate_random")
 MOST_GROUPS = 50  # models, and likewise methods
 
 

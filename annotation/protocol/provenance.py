@@ -24,6 +24,7 @@ class ModelRecord(Record):
     vector_hashes: dict[str, str] = Field(default_factory=dict)
     # By method: the model that a dictionary names as its own, where that does not look like this one.
     foreign_vectors: dict[str, str] = Field(default_factory=dict)
+    sampled: list[str] = Field(default_factory=list)  # the methods whose directions were drawn from a dictionary
     commits: list[str] = Field(default_factory=list)
     precision: str
     latent_size: int
@@ -60,5 +61,6 @@ class Provenance(Record):
     commits: dict[str, str] = Field(default_factory=dict)
     # As the study gave it, once an admin has edited it.
     first_wording: Wording | None = None
+    imported_decoys: bool = False  # or else any were mixed here
     # Of a dry run: the key of the round that it copies.
     copy_of: str | None = None

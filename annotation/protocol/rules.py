@@ -1,81 +1,36 @@
 """The part of a study that concerns the panel. It is all that a round of imported tasks has."""
 
-import math
 import re
-import tomllib
-from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from functools import cached_property
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, model_validator
-from pydantic_core import ErrorDetails
+from pydantic import AfterValidator, Field, ValidationInfo, model_validator
 
 from annotation.errors import Refused
-from annotation.lib.names import find_clash, is_visible, name_key, spellings
+from annotation.lib.names import name_key, spellings
 from annotation.lib.sheets import MISSING
+from annotation.protocol.forms.concept import ConceptForm
 from annotation.protocol.forms.form import Form
 from annotation.protocol.forms.paper import CATEGORIES, CATEGORY_HINTS, CUSTOM, PaperForm
-from annotation.protocol.shape import PAPER_SHAPE, Grid, Shape
+from annotation.protocol.own_questions import MOST_QUESTIONS, OwnQuestion, Verdict, as_questions
+from annotation.protocol.settings import STORED, Levels, Line, Name, Prose, Sentences, Settings, parse, require_distinct
+from annotation.protocol.shape import MOST_SENTENCES, PAPER_SHAPE, Grid, Shape, size_of
 from annotation.protocol.stopping import StopRule
 
 MOST_ANNOTATORS = 2000
 MOST_ANSWERS = 1_000_000
 MOST_CATEGORIES = 8
-MOST_STUDY_CHARACTERS = 1_000_000
-MOST_SENTENCE_CHARACTERS = 2000
-MOST_INSTRUCTION_CHARACTERS = 50_000
-MOST_KEY_PARTS = 50
-MOST_LABEL_CHARACTERS = 500
+MOST_DIRECTIONS = 10_000
+# With fewer, one real group would be too much of a decoy.
+FEWEST_DECOY_SENTENCES = 3
 ROUND_NAME = r"[A-Za-z0-9][A-Za-z0-9_.-]*"
-# tomllib's memory grows with the square of a key's parts.
-_ENDLESS_KEY = re.compile(rf"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){{{MOST_KEY_PARTS}}}""")
-# The context of a validation that reads a stored round, whose names were checked when it was made.
-STORED = {"stored": True}
-
-
-def _storable(text: str) -> str:
-    if "\0" in text:
-        raise ValueError("must not hold a NUL character")
-    return text
-
-
-def _name(text: str) -> str:
-    name = " ".join(text.split())
-    if len(text.strip().splitlines()) > 1 or not is_visible(name):
-        raise ValueError("must be one line of visible text")
-    return name
 
 
 def _round_name(text: str) -> str:
     if not re.fullmatch(ROUND_NAME, text):
         raise ValueError("must be letters, digits, '-', '_' and '.', starting with a letter or digit")
     return text
-
-
-def _label(given: Any) -> int | str | None:
-    if isinstance(given, float):  # pandas writes 12.0 and NaN in a column that has gaps
-        given = None if math.isnan(given) else int(given) if given.is_integer() else str(given)
-    if isinstance(given, str):
-        given = " ".join(_storable(given).encode(errors="replace").decode().split()) or None
-    if (
-        given is None
-        or (type(given) is int and abs(given) < 2**53)
-        or (type(given) is str and len(given) <= MOST_LABEL_CHARACTERS)
-    ):
-        return given
-    raise ValueError(f"must be a whole number, or text of at most {MOST_LABEL_CHARACTERS} characters")
-
-
-Label = Annotated[Any, AfterValidator(_label)]
-Name = Annotated[str, Field(max_length=100), AfterValidator(_name)]
-Prose = Annotated[str, Field(max_length=MOST_INSTRUCTION_CHARACTERS), AfterValidator(_storable)]
-Line = Annotated[str, Field(max_length=MOST_SENTENCE_CHARACTERS), AfterValidator(_storable)]
-Versions = Annotated[list[Line], Field(min_length=len(PAPER_SHAPE.levels), max_length=len(PAPER_SHAPE.levels))]
-Sentences = Annotated[list[Versions], Field(min_length=PAPER_SHAPE.sentences, max_length=PAPER_SHAPE.sentences)]
-
-
-class Settings(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False, defer_build=True)
 
 
 class Category(Settings):
@@ -101,11 +56,6 @@ def _distinct_categories(categories: list[Category], info: ValidationInfo) -> li
     return categories
 
 
-def require_distinct(names: Iterable[str], info: ValidationInfo, field: str = "") -> None:
-    if info.context != STORED and (clash := find_clash(names)):
-        raise ValueError(f"{field}: {clash}" if field else clash)
-
-
 class Wording(Settings):
     """What an admin may still edit until the round opens."""
 
@@ -125,7 +75,8 @@ class KnownTask(Settings):
 
     sentences: Sentences
     prompts: list[Line] | None = None
-    expected: list[Literal["yes", "partial", "no", "not_coherent"]] = Field(min_length=1)
+    concept: Name | None = None
+    expected: list[Literal[Verdict, "first", "last", "neither"]] = Field(min_length=1)
     feedback: Line = ""
 
     @model_validator(mode="after")
@@ -153,25 +104,58 @@ class Rules(Wording):
     attention_checks: int = Field(0, ge=0, le=20)
     check_tasks: list[KnownTask] = Field(default_factory=list, max_length=20)
     crowd: Crowd | None = None
+    levels: Levels = Field(default_factory=lambda: list(PAPER_SHAPE.levels))
+    sentences_per_task: int = Field(PAPER_SHAPE.sentences, ge=1, le=MOST_SENTENCES)
+    decoys: int = Field(0, ge=0, le=MOST_DIRECTIONS)
+    form: Literal["paper", "concept"] = "paper"
+    concepts: list[Name] = Field(default_factory=list, max_length=MOST_DIRECTIONS)
+    questions: list[OwnQuestion] = Field(default_factory=list, max_length=MOST_QUESTIONS)
     # Whether tasks hold prompts and their continuations. The models or the imported file decide it, in `settled`.
     continuations: bool = False
 
     @model_validator(mode="after")
-    def _fits_together(self) -> Self:
+    def _fits_together(self, info: ValidationInfo) -> Self:
         if self.answers_per_task > self.annotators:
             raise ValueError(f"answers_per_task: {self.answers_per_task} answers need at least as many annotators")
         if self.stop != "never" and self.reading == "yes_only":
             raise ValueError("stop: stopping decides yes + partial, so it cannot serve the reading 'yes_only'")
+        if self.decoys and self.sentences_per_task < FEWEST_DECOY_SENTENCES:
+            raise ValueError(f"decoys: they need at least {FEWEST_DECOY_SENTENCES} sentences in a task")
+        require_distinct((question.name for question in self.questions), info, "questions")
+        require_distinct(self.concepts, info, "concepts")
+        if self.asks_concept:
+            self._check_concept_form()
+        elif self.concepts:
+            raise ValueError('concepts: they are only for form = "concept"')
         return self
 
+    def _check_concept_form(self) -> None:
+        if self.decoys:
+            raise ValueError("decoys: the concept form has none, since random directions are its control")
+        if self.stop != "never":
+            raise ValueError("stop: the concept form has no stop rule")
+        if self.reading != "paper":
+            raise ValueError("reading: the concept form has no verdicts to read")
+        if any(question.when for question in self.questions):
+            raise ValueError("questions: `when` names verdicts, and the concept form has none")
+
     @property
-    def shape(self) -> Shape:
-        return PAPER_SHAPE
+    def asks_concept(self) -> bool:
+        return self.form == "concept"
 
     @cached_property
-    def form(self) -> Form:
-        categories = tuple((category.name, category.hint) for category in self.categories)
-        return PaperForm(categories, self.shape, self.continuations)
+    def shape(self) -> Shape:
+        return Shape(tuple(self.levels), self.sentences_per_task)
+
+    @cached_property
+    def answer_form(self) -> Form:
+        form: PaperForm | ConceptForm
+        if self.asks_concept:
+            form = ConceptForm(self.shape, self.continuations)
+        else:
+            categories = tuple((category.name, category.hint) for category in self.categories)
+            form = PaperForm(categories, self.shape, self.continuations)
+        return replace(form, own=as_questions(self.questions, form.questions))
 
     @property
     def wording(self) -> Wording:
@@ -184,11 +168,30 @@ class Rules(Wording):
     def changed(self, **settings: Any) -> Self:
         return self.model_validate(self.model_dump() | settings, context=STORED)
 
-    def settled(self, *, continuations: bool) -> Self:
-        """With the defaults that depend on the kind of model."""
+    def settled(self, *, continuations: bool, **found: Any) -> Self:
+        """With what its models or its file turn out to be, and the defaults that depend on that."""
         defaults = self.defaults_for_continuations() if continuations else {}
         unset = {key: value for key, value in defaults.items() if key not in self.model_fields_set}
-        return self.changed(continuations=continuations, **unset)
+        if self.asks_concept:  # marks would show which version is the unshifted one
+            found["mark_changes"] = False
+        rules = parse(type(self), self.model_dump() | unset | found | {"continuations": continuations})
+        for field in ("practice_tasks", "check_tasks"):
+            for number, task in enumerate(getattr(rules, field), 1):
+                rules._check_known_task(task, f"{field}[{number}]")
+        return rules
+
+    def _check_known_task(self, task: KnownTask, field: str) -> None:
+        """It must pass for one of the round's."""
+        if not self.shape.holds(task.sentences):
+            ours = f"{self.sentences_per_task} of {len(self.levels)}"
+            raise Refused(f"{field}: it has {size_of(task.sentences)}, and the round's tasks have {ours}.")
+        if bool(task.prompts) != self.continuations:
+            raise Refused(f"{field}: it must have `prompts` if the round's tasks have them, and only then.")
+        if bool(task.concept) != self.asks_concept:
+            raise Refused(f"{field}: it must have a `concept` on the concept form, and only there.")
+        allowed = [option.value for option in self.answer_form.questions[0].options]
+        if not set(task.expected) <= set(allowed):
+            raise Refused(f"{field}.expected: this form's answers are {', '.join(allowed)}.")
 
     def defaults_for_continuations(self) -> dict[str, Any]:
         return {"mark_changes": False}  # nearly every word would be marked
@@ -197,40 +200,3 @@ class Rules(Wording):
         answers = tasks * self.answers_per_task
         if answers > MOST_ANSWERS:
             raise Refused(f"The study asks for {answers:,} answers; the limit is {MOST_ANSWERS:,}.")
-
-
-Parsed = TypeVar("Parsed", bound=BaseModel)
-
-
-def parse(kind: type[Parsed], fields: Mapping[str, Any], where: str = "") -> Parsed:
-    """Validate, with a message that names each faulty field."""
-    try:
-        return kind.model_validate(fields)
-    except ValidationError as error:
-        raise Refused(where + " ".join(_describe(fault) for fault in error.errors()[:5])) from None
-
-
-def parse_toml(text: str, origin: str) -> dict[str, Any]:
-    if len(text) > MOST_STUDY_CHARACTERS:
-        raise Refused(f"{origin} is larger than the limit of {MOST_STUDY_CHARACTERS:,} characters.")
-    if _ENDLESS_KEY.search(text):
-        raise Refused(f"{origin} has a key of more than {MOST_KEY_PARTS} parts.")
-    try:
-        return tomllib.loads(text)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise Refused(f"{origin} is not valid TOML: {error}.") from None
-    except ValueError:
-        raise Refused(f"{origin} has a number with thousands of digits.") from None
-
-
-def _describe(fault: ErrorDetails) -> str:
-    field = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in fault["loc"]).lstrip(".")
-    if fault["type"] == "extra_forbidden":
-        return f"{field}: there is no such key."
-    if fault["type"] == "missing":
-        return f"{field}: this key is required."
-    message = fault["msg"].removeprefix("Value error, ").replace("Input should", "must")
-    value = fault["input"]
-    is_short_number = isinstance(value, int | float) and not abs(value) > 10**60
-    given = f", not {value!r:.60}" if isinstance(value, str) or is_short_number else ""
-    return f"{field}: {message}{given}." if field else f"{message}."

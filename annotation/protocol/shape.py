@@ -6,9 +6,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
 
+from annotation.lib.phrases import counted
+
 # A task's text: a list of versions for each of its sentences.
 Grid = list[list[str]]
 Version = TypeVar("Version")
+MOST_SENTENCES = 8
+MOST_LEVELS = 7
 ELLIPSIS = "…"  # ends a continuation that was cut off
 _NUMBERS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight")
 
@@ -31,6 +35,13 @@ class Shape:
     def reach(self) -> int:
         """The level that is shifted by the whole magnitude."""
         return max(map(abs, self.levels))
+
+    @property
+    def is_symmetric(self) -> bool:
+        return self.levels == tuple(-level for level in reversed(self.levels))
+
+    def holds(self, sentences: Grid) -> bool:
+        return len(sentences) == self.sentences and len(sentences[0]) == len(self.levels)
 
     @property
     def outermost_signs(self) -> list[int]:
@@ -59,6 +70,15 @@ class Shape:
 
 
 PAPER_SHAPE = Shape(levels=(-2, -1, 0, 1, 2), sentences=5)
+
+
+def symmetric_levels(count: int) -> list[int]:
+    """Of an odd count."""
+    return list(range(-(count // 2), count // 2 + 1))
+
+
+def size_of(sentences: Grid) -> str:
+    return f"{counted(len(sentences), 'sentence')} of {len(sentences[0])} versions"
 
 
 def level_label(level: float) -> str:

@@ -14,13 +14,12 @@ from pydantic import (
 
 from annotation.errors import Refused
 from annotation.lib.names import name_key, spellings
-from annotation.protocol.methods import METHODS, MOST_GROUPS
-from annotation.protocol.rules import STORED, Line, Name, Rules, Settings, parse, parse_toml, require_distinct
-from annotation.protocol.shape import PAPER_SHAPE
+from annotation.protocol.methods import DECOY, METHODS, MOST_GROUPS
+from annotation.protocol.rules import MOST_DIRECTIONS, Rules
+from annotation.protocol.settings import STORED, Line, Name, Settings, parse, parse_toml, require_distinct
 
 CALIBRATION_PAIRS = 60
 CALIBRATION_PROMPTS = 8
-MOST_DIRECTIONS = 10_000
 DEFAULT_DIVERGENCE = 0.5
 CAUSAL_KEYS = ("layer", "prompts", "chat")  # of a model
 
@@ -92,25 +91,38 @@ class Study(Rules):
     temperature: float = Field(1, gt=0, le=10)
     divergence: float = Field(DEFAULT_DIVERGENCE, gt=0, le=20)
     max_tokens: int = Field(64, ge=4, le=256)
-    sentences: int = Field(20, ge=PAPER_SHAPE.sentences, le=1000)
-    max_sentences: int = Field(100, ge=PAPER_SHAPE.sentences, le=1000)
+    sentences: int = Field(20, ge=1, le=1000)
+    max_sentences: int = Field(100, ge=1, le=1000)
     corpus_sentences: int = Field(50_000, ge=1, le=500_000)
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
     models: list[ModelEntry] = Field(min_length=1, max_length=MOST_GROUPS)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_a_direction_for_each_concept(cls, given: Any) -> Any:
+        if isinstance(given, dict) and isinstance(given.get("concepts"), list) and given["concepts"]:
+            return {"directions": len(given["concepts"]), **given}
+        return given
 
     @model_validator(mode="after")
     def _generation_fits_together(self, info: ValidationInfo) -> Self:
         require_distinct(self.methods, info, "methods")
         require_distinct(self.model_names, info, "models")
-        if self.max_sentences < self.sentences:
-            raise ValueError(f"max_sentences: must be at least `sentences`, which is {self.sentences}")
+        if self.asks_concept and len(self.concepts) != self.directions:
+            raise ValueError(f"concepts: the concept form needs one for each of the {self.directions} directions")
+        if self.shown_sentences < self.sentences_per_task:
+            raise ValueError(f"sentences: must be at least `sentences_per_task`, which is {self.sentences_per_task}")
+        if self.max_sentences < self.shown_sentences:
+            raise ValueError(f"max_sentences: must be at least {self.shown_sentences}, which every direction needs")
+        if self.decoys and name_key(DECOY) in map(name_key, self.methods):
+            raise ValueError(f"methods: in a study with decoys, no method can be named {DECOY!r}")
         self._require_known_methods("magnitude", self.magnitude)
         for number, model in enumerate(self.models, 1):
             self._check_model(f"models[{number}]", model)
         return self
 
-    def settled(self, *, continuations: bool) -> Self:
-        study = super().settled(continuations=continuations)
+    def settled(self, *, continuations: bool, **found: Any) -> Self:
+        study = super().settled(continuations=continuations, **found)
         if not continuations:
             study._require_no_causal_settings()
             for model in study.models:
@@ -175,6 +187,15 @@ class Study(Rules):
         return next(model for model in self.models if model.name == name)
 
     @property
+    def shown_sentences(self) -> int:
+        """That every direction is tried on. On the concept form, no two of its tasks share one."""
+        return self.tasks_per_direction * self.sentences_per_task if self.asks_concept else self.sentences
+
+    @property
+    def fewest_prompts(self) -> int:
+        return self.shown_sentences if self.asks_concept else self.sentences_per_task
+
+    @property
     def hidden_sentences(self) -> int:
         """Those that choose the magnitude, and that annotators never see."""
         if self.continuations:
@@ -189,7 +210,7 @@ class Study(Rules):
         """That a corpus must have."""
         if self.continuations:
             return self.directions + 1 if set(self.methods) & set(METHODS) else 2
-        return max(self.sentences + self.hidden_sentences, self.directions + 1)
+        return max(self.shown_sentences + self.hidden_sentences, self.directions + 1)
 
     @property
     def has_relative_paths(self) -> bool:
@@ -202,7 +223,7 @@ class Study(Rules):
     @property
     def task_count(self) -> int:
         """At most, since a file may have fewer directions."""
-        return len(self.models) * len(self.methods) * self.directions * self.tasks_per_direction
+        return len(self.models) * (len(self.methods) * self.directions + self.decoys) * self.tasks_per_direction
 
 
 def read_stored(fields: dict[str, Any]) -> Rules:

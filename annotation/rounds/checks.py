@@ -33,6 +33,7 @@ def _store(round: Round, kind: str, tasks: list[KnownTask]) -> None:
             number=number,
             sentences=task.sentences,
             prompts=task.prompts,
+            concept=task.concept or "",
             expected=expected,
             feedback=task.feedback,
         )
@@ -41,7 +42,7 @@ def _store(round: Round, kind: str, tasks: list[KnownTask]) -> None:
 def _practice(rules: Rules) -> list[KnownTask]:
     if rules.practice_tasks or not rules.practice:
         return rules.practice_tasks
-    return [KnownTask(**task) for task in rules.form.practice]
+    return [KnownTask(**task) for task in rules.answer_form.practice]
 
 
 def _unchanging_tasks(round: Round) -> list[KnownTask]:
@@ -56,7 +57,12 @@ def _unchanging_tasks(round: Round) -> list[KnownTask]:
         sentences = [[rules.shape.unshifted(versions)] * len(versions) for versions in task.sentences]
         checks.append(
             KnownTask.model_validate(
-                {"sentences": sentences, "prompts": task.prompts, "expected": rules.form.when_nothing_changes}
+                {
+                    "sentences": sentences,
+                    "prompts": task.prompts,
+                    "concept": task.concept or None,
+                    "expected": rules.answer_form.when_nothing_changes,
+                }
             )
         )
     return checks

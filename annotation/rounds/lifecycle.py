@@ -98,7 +98,7 @@ def edit_wording(round: Round, wording: Wording, *, actor: str) -> None:
         round.set_rules(round.rules.changed(categories=wording.categories))
         typed = wording.instruction.strip()
         if typed != round.instruction.strip():
-            is_bundled = typed in ("", round.rules.form.instruction.strip())
+            is_bundled = typed in ("", round.rules.answer_form.instruction.strip())
             round.set_rules(round.rules.changed(instruction="" if is_bundled else wording.instruction))
             round.instruction = _instruction_of(round.rules)
         round.save(update_fields=["instruction", "study_json", "provenance_json"])
@@ -143,4 +143,4 @@ def _refresh(round: Round, among: QuerySet[Round]) -> None:
 
 
 def _instruction_of(rules: Rules) -> str:
-    return rules.instruction or rules.form.instruction
+    return rules.instruction or rules.answer_form.instruction

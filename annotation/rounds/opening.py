@@ -2,6 +2,7 @@
 
 import random
 from collections import defaultdict
+from collections.abc import Hashable
 
 from django.utils import timezone
 
@@ -34,7 +35,7 @@ def open_round(round: Round, *, actor: str) -> None:
 def seat_panel(round: Round) -> None:
     """None of this shows until the round has its `opened_at`."""
     rules = round.rules
-    queues = deal(_hands(round), rules.annotators, rules.answers_per_task, rules.seed)
+    queues = deal_round(round)
     if not any(queues):
         raise Conflict(f"{rules.name} has no tasks, since no direction changed enough sentences.")
     shuffler = random.Random(rules.seed)
@@ -61,6 +62,20 @@ def _clear_interrupted_opening(round: Round) -> None:
         round.seats.all(),
         round.annotators.all(),
     )
+
+
+def deal_round(round: Round) -> list[list[int]]:
+    """Each seat's real tasks. It is the same whenever it is asked, so decoys can be fitted to it beforehand."""
+    rules = round.rules
+    return deal(_hands(round), rules.annotators, rules.answers_per_task, rules.seed, _alike(round))
+
+
+def _alike(round: Round) -> dict[int, Hashable]:
+    """On the concept form, the tasks that different methods have on the same prompts."""
+    if not round.rules.asks_concept:
+        return {}
+    rows = round.tasks.real().values_list("pk", "direction__model", "concept", "number")
+    return {task: tuple(identity) for task, *identity in rows}
 
 
 def _hands(round: Round) -> list[Hand]:

@@ -10,7 +10,8 @@ from annotation.errors import Conflict
 from annotation.lib.bulk import TURN_ROWS, batches, insert_rows, rows_in_pages
 from annotation.lib.locks import writing_in_turns
 from annotation.models import Answer, Assignment, Direction, Round, Task, simulated_name
-from annotation.protocol.forms.paper import INTERPRETABLE, REASONS, VERDICTS
+from annotation.protocol.forms.concept import CHOICES
+from annotation.protocol.forms.paper import INTERPRETABLE, VERDICTS
 from annotation.protocol.rules import Rules
 from annotation.protocol.stopping import is_decided
 from annotation.rounds.drafts import drafting
@@ -20,9 +21,10 @@ from annotation.rounds.opening import seat_panel
 # Each direction gets a hidden verdict by chance, whatever its method, so a dry run can suggest no finding.
 VERDICT_WEIGHTS = (2, 2, 5, 1)
 ACCURACY = 0.7
-REASONS_WITHOUT_COMMENT = [reason for reason in REASONS if reason != "other"]
+SIMULATED_REASONS = ("several_properties", "content_changes")
+SIMULATED_TEXT = "simulated reply"
 ONLY_FOR_PEOPLE = {"crowd", "practice", "practice_tasks", "attention_checks", "check_tasks"}
-ANSWER_FIELDS = ("assignment", "task", "annotator", "verdict", "category", "reason")
+ANSWER_FIELDS = ("assignment", "task", "annotator", "verdict", "category", "reason", "choice", "replies")
 
 
 def simulate(source: Round, *, actor: str) -> Round:
@@ -67,7 +69,7 @@ def _copy_tasks(source: Round, copy: Round) -> None:
     old_ids = source.directions.order_by("pk").values_list("pk", flat=True)
     new_ids = copy.directions.order_by("pk").values_list("pk", flat=True)
     copy_of = dict(zip(old_ids, new_ids, strict=True))
-    fields = ["number", "sentences", "prompts"]
+    fields = ["number", "sentences", "prompts", "concept", "turned", "extras"]
     originals = rows_in_pages(source.tasks.real(), "direction", *fields)
     tasks = ((copy.pk, copy_of[direction], *rest) for direction, *rest in originals)
     with writing_in_turns() as give_way:
@@ -94,18 +96,36 @@ def _invent_answers(copy: Round) -> tuple[list[tuple[object, ...]], dict[str, li
         if is_decided(rules.stop, votes[direction, True], votes[direction, False], planned[direction]):
             by_status[Assignment.Status.SKIPPED].append(pk)
             continue
+        by_status[Assignment.Status.ANSWERED].append(pk)
+        if rules.asks_concept:
+            answers.append(
+                (pk, task, person, "", "", "", chance.choice(list(CHOICES)), _invent_replies(rules, "", chance))
+            )
+            continue
         verdict, category = hidden[direction]
         if chance.random() > ACCURACY:
             verdict = chance.choice(verdicts)
             category = chance.choice(categories)
         votes[direction, verdict in INTERPRETABLE] += 1
-        reason = chance.choice(REASONS_WITHOUT_COMMENT) if verdict == "partial" else ""
-        answers.append((pk, task, person, verdict, category if verdict in INTERPRETABLE else "", reason))
-        by_status[Assignment.Status.ANSWERED].append(pk)
+        reason = chance.choice(SIMULATED_REASONS) if verdict == "partial" else ""
+        category = category if verdict in INTERPRETABLE else ""
+        answers.append((pk, task, person, verdict, category, reason, "", _invent_replies(rules, verdict, chance)))
     answers.sort(key=itemgetter(0))
     for ids in by_status.values():
         ids.sort()
     return answers, by_status
+
+
+def _invent_replies(rules: Rules, verdict: str, chance: random.Random) -> dict[str, int | str]:
+    replies: dict[str, int | str] = {}
+    for question in rules.questions:
+        if question.when and verdict not in question.when:
+            continue
+        if question.scale:
+            replies[question.name] = chance.randint(1, len(question.scale))
+        else:
+            replies[question.name] = chance.choice(question.choices or [SIMULATED_TEXT])
+    return replies
 
 
 def _store_answers(copy: Round, answers: list[tuple[object, ...]], by_status: dict[str, list[int]]) -> None:

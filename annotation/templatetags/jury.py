@@ -11,7 +11,8 @@ from annotation.lib import phrases, words
 from annotation.lib.macros import macros_of
 from annotation.models import Answer, Task
 from annotation.protocol import alignment, methods
-from annotation.protocol.forms import paper
+from annotation.protocol.forms import concept, paper
+from annotation.protocol.forms.labels import label
 from annotation.protocol.rules import Rules
 from annotation.protocol.shape import in_words
 
@@ -23,7 +24,7 @@ register.filter(methods.method_label)
 register.filter(in_words)
 register.filter(phrases.file_size)
 register.filter(words.direction_of)
-LABELS = paper.OUTCOMES | paper.REASONS
+register.filter(label)
 
 
 @register.inclusion_tag("form_tokens.html", takes_context=True)
@@ -44,13 +45,14 @@ register.simple_tag(phrases.span)
 def grid(
     sentences: Sequence[Sequence[str]], rules: Rules, prompts: Sequence[str] | None = None, *, for_staff: bool = False
 ) -> SafeString:
-    """Staff see the changes in sentences marked, whatever annotators see. Unmarked continuations are shown plainly."""
-    marks = rules.mark_changes or (for_staff and not prompts)
+    """Staff see levels, and the changes in sentences. On the concept form, annotators see neither."""
+    is_blind = rules.asks_concept and not for_staff
+    marks = not is_blind and (rules.mark_changes or (for_staff and not prompts))
+    aligned = marks or not (prompts or is_blind)
     groups = []
     for index, versions in enumerate(sentences):
-        prompt = prompts[index] if prompts else None
-        groups.append(alignment.lay_out(versions, rules.shape, prompt, aligned=marks or not prompts))
-    return mark_safe(macros_of("grid").grid(groups, marks))
+        groups.append(alignment.lay_out(versions, rules.shape, prompts[index] if prompts else None, aligned=aligned))
+    return mark_safe(macros_of("grid").grid(groups, marks, not is_blind))
 
 
 @register.simple_tag
@@ -62,14 +64,21 @@ def changes(unshifted: str, version: str, rules: Rules) -> SafeString:
 @register.filter
 def first_line(task: Task, rules: Rules) -> str:
     """To know a task by."""
-    unshifted = rules.shape.unshifted(task.sentences[0])
-    return f"{task.prompts[0]} {unshifted}" if task.prompts else unshifted
+    line = task.shown[0][0] if rules.asks_concept else rules.shape.unshifted(task.sentences[0])
+    return f"{task.prompts[0]} {line}" if task.prompts else line
 
 
 @register.filter
-def label(name: str) -> str:
-    """Of a verdict or a reason. A round's own category may have the same name as one."""
-    return LABELS.get(name, name)
+def replies(given: dict[str, int | str], rules: Rules) -> list[tuple[str, str]]:
+    """Each of the study's own questions that has a reply, and that reply in words."""
+    return [
+        (question.text, question.shown(given[question.name])) for question in rules.questions if question.name in given
+    ]
+
+
+@register.filter
+def outcome(answer: Answer, task: Task) -> str:
+    return concept.outcome_of(answer.choice, task.turned)
 
 
 @register.filter
@@ -82,7 +91,7 @@ def category_label(name: str) -> str:
 def summary(answer: Answer) -> str:
     """Its verdict and its category."""
     category = answer.custom_category or paper.category_label(answer.category)
-    return ", ".join(filter(None, [label(answer.verdict), category]))
+    return ", ".join(filter(None, [label(answer.given), category]))
 
 
 @register.filter

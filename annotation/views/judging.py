@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import asdict
 from functools import lru_cache
 from typing import Any
 
@@ -18,7 +17,7 @@ from annotation.answers.queue import QueuedTask
 from annotation.answers.submitting import AnswerChanged, NotYours, give_consent, standing_of, submit_answer, why_fixed
 from annotation.errors import Conflict, Invalid
 from annotation.models import Annotator, Answer, Task
-from annotation.protocol.forms import paper
+from annotation.protocol.forms.labels import label
 from annotation.views.joining import annotator_page
 from annotation.views.notices import wants_fragment
 from annotation.views.questions import draw_questions
@@ -42,12 +41,12 @@ def task(request: HttpRequest, annotator: Annotator, key: str) -> HttpResponse:
     revision = sent.get("revision", "")
     replaces = int(revision) if re.fullmatch(r"[0-9]{1,8}", revision) else None
     try:
-        judgement = round.rules.form.read(sent)
+        judgement = round.rules.answer_form.read(sent)
         submit_answer(annotator=annotator, key=key, judgement=judgement, replaces=replaces)
     except NotYours as error:
         return _next_page(request, annotator, problem=str(error), status=error.status)
     except AnswerChanged as error:
-        saved = paper.VERDICTS[error.answer.verdict]
+        saved = label(error.answer.given)
         problem = f"You have already answered this task differently ({saved}), perhaps in another tab. "
         problem += "Send again to replace that."
         return _refused_page(
@@ -114,9 +113,9 @@ def _answered_page(request: HttpRequest, annotator: Annotator, key: str) -> Http
         return _next_page(request, annotator)
     if answer.task.is_practice:
         expected = answer.task.expected.split()
-        context = {"task": answer.task, "answer": answer, "expected": expected, "right": answer.verdict in expected}
+        context = {"task": answer.task, "answer": answer, "expected": expected, "right": answer.given in expected}
         return _render(request, annotator, "feedback", context)
-    values = {**asdict(answer.judgement), "revision": answer.revision}
+    values = {**answer.judgement.as_sent(), "revision": answer.revision}
     return _task_page(request, annotator, answer.task, values, _heading(annotator, answer))
 
 
@@ -150,7 +149,7 @@ def _task_page(
     context |= {
         "task": task,
         "revision": values.get("revision", ""),
-        "questions": draw_questions(annotator.round.rules.form, values),
+        "questions": draw_questions(annotator.round.rules.answer_form, values),
     }
     return _render(request, annotator, "task", context, status)
 

@@ -4,7 +4,7 @@ from django.middleware.csrf import get_token
 from django.shortcuts import render
 from django.template.loader import render_to_string
 
-from annotation.protocol.forms.form import JUDGEMENT_FIELDS
+from annotation.protocol.forms.form import JUDGEMENT_FIELDS, REPLY_PREFIX
 
 
 def wants_fragment(request: HttpRequest) -> bool:
@@ -22,10 +22,12 @@ def notice(request: HttpRequest, title: str, text: str, status: int) -> HttpResp
         "staff": settings.SESSION_COOKIE_NAME in request.COOKIES,
     }
     if request.method == "POST" and request.path.startswith("/judge/") and status in (403, 500, 503):
-        unsent = {field: request.POST.get(field, "") for field in (*JUDGEMENT_FIELDS, "revision")}
-        unsent |= {field: request.POST.get(field, "") for field in ("annotator", "practice") if field in request.POST}
-        if unsent["verdict"]:
-            context |= {"unsent": unsent, "csrf_token": get_token(request)}
+        kept = (*JUDGEMENT_FIELDS, "revision", "annotator", "practice")
+        unsent = {
+            field: value for field, value in request.POST.items() if field in kept or field.startswith(REPLY_PREFIX)
+        }
+        if given := unsent.get("verdict") or unsent.get("choice"):
+            context |= {"unsent": unsent, "given": given, "csrf_token": get_token(request)}
     return HttpResponse(render_to_string("annotation/notice.html", context), status=status)
 
 

@@ -10,7 +10,8 @@ from django.shortcuts import redirect, render
 from annotation.errors import Conflict, Refused
 from annotation.models import Round
 from annotation.protocol.forms.paper import category_label
-from annotation.protocol.rules import Category, Wording, parse
+from annotation.protocol.rules import Category, Wording
+from annotation.protocol.settings import parse
 from annotation.rounds.lifecycle import edit_wording
 from annotation.views.access import admin_page, user_of
 

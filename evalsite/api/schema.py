@@ -9,7 +9,7 @@ from drf_spectacular.views import SpectacularJSONAPIView
 
 from annotation.api import annotators
 from annotation.api.access import AnnotatorToken, StaffToken
-from annotation.api.serializers import AnswerSerializer, StandingSerializer
+from annotation.api.serializers import AnswerSerializer, FormSerializer, StandingSerializer
 from evalsite.actions import ACTIONS
 from evalsite.api import serializers, staff
 
@@ -50,6 +50,7 @@ def describe(view: Any, method: str, reply: Any, *, status: Any = 200, body: Any
 
 describe(annotators.NextTask, "get", StandingSerializer)
 describe(annotators.Answers, "post", StandingSerializer, body=AnswerSerializer)
+describe(annotators.TheForm, "get", FormSerializer)
 describe(annotators.Consent, "post", StandingSerializer)
 describe(staff.Rounds, "get", serializers.RoundSerializer(many=True), operation_id="rounds_list")
 describe(staff.Rounds, "post", serializers.ProgressSerializer, status=201, body=serializers.NewRoundSerializer)

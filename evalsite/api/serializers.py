@@ -10,6 +10,9 @@ from annotation.models import Round
 
 class NewRoundSerializer(serializers.Serializer):
     study = Text(help_text="the text of a study file")
+    tasks = Text(
+        required=False, help_text="to import: the text of tasks.jsonl; `study` then has only the panel's settings"
+    )
 
 
 class OrderSerializer(serializers.Serializer):
@@ -58,6 +61,8 @@ class PersonSerializer(serializers.Serializer):
     set_aside = serializers.IntegerField()
     median_seconds = serializers.FloatField(allow_null=True)
     verdicts = serializers.DictField(child=serializers.IntegerField())
+    decoys = serializers.IntegerField(help_text="their answers to decoys")
+    decoys_passed = serializers.IntegerField(help_text="with Yes or Partially")
     agreement = serializers.FloatField(allow_null=True)
     practice = serializers.IntegerField()
     checks = serializers.IntegerField()

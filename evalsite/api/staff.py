@@ -11,12 +11,15 @@ from annotation.api.access import AdminsOnly
 from annotation.api.serializers import read_body
 from annotation.links import invitations
 from annotation.models import Round
+from annotation.protocol.rules import Rules
+from annotation.protocol.settings import parse, parse_toml
 from annotation.protocol.study import parse_study
 from annotation.rounds.lifecycle import require_real
 from annotation.views.access import user_of
 from evalsite.actions import Order, perform
 from evalsite.api.serializers import InvitationSerializer, NewRoundSerializer, OrderSerializer, RoundSerializer
 from evalsite.api.summaries import panel_summary, round_summary
+from generation.importing import import_text
 from generation.jobs.planning import create_round
 
 
@@ -25,8 +28,12 @@ class Rounds(APIView):
         return Response(RoundSerializer(Round.objects.order_by("-pk"), many=True).data)
 
     def post(self, request: Request) -> Response:
-        study = parse_study(read_body(NewRoundSerializer(), request)["study"], "The study")
-        round = create_round(study, actor=user_of(request).username)
+        sent = read_body(NewRoundSerializer(), request)
+        actor = user_of(request).username
+        if "tasks" in sent:
+            round = import_text(parse(Rules, parse_toml(sent["study"], "The study")), sent["tasks"], actor=actor)
+        else:
+            round = create_round(parse_study(sent["study"], "The study"), actor=actor)
         return Response(round_summary(round), 201)
 
 

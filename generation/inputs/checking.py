@@ -7,6 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from annotation.errors import Refused
+from annotation.lib.names import name_key
+from annotation.protocol.methods import SAMPLED
+from annotation.protocol.mixing import require_sources
 from annotation.protocol.study import ModelEntry, Study
 from generation.inputs import hub
 from generation.inputs.corpora import count_distinct
@@ -24,10 +27,12 @@ class Checked:
     checkpoints: dict[str, AnyCheckpoint]
     commits: dict[str, str] = field(default_factory=dict)  # each Hugging Face address, with the commit that was checked
     directions: dict[tuple[str, str], int] = field(default_factory=dict)  # by model and method
+    sampled: set[str] = field(default_factory=lambda: set(SAMPLED))  # the methods whose directions are a sample
 
     @property
     def task_count(self) -> int:
-        return sum(self.directions.values()) * self.study.tasks_per_direction
+        decoys = self.study.decoys * len(self.study.models)
+        return (sum(self.directions.values()) + decoys) * self.study.tasks_per_direction
 
     def pin(self, source: str | None, path: Path) -> None:
         if source and source.startswith(hub.PREFIX):
@@ -60,9 +65,11 @@ def require_enough(count: int, study: Study, entry: ModelEntry) -> None:
 
 
 def require_prompts(count: int, study: Study, entry: ModelEntry) -> None:
-    if count < study.shape.sentences:
+    if count < study.fewest_prompts:
         source = entry.prompts or "The bundled list"
-        raise Refused(f"{source} has {count} distinct prompts of usable length; a task needs {study.shape.sentences}.")
+        raise Refused(
+            f"{source} has {count} distinct prompts of usable length; the study needs {study.fewest_prompts}."
+        )
 
 
 def require_dimensions(width: int | None, study: Study, entry: ModelEntry) -> None:
@@ -78,12 +85,21 @@ def vector_files(entry: ModelEntry, locations: Locations) -> dict[str, "VectorFi
             from generation.inputs.vector_files import open_vectors  # late, since it loads numpy
 
             with _field(f"vectors.{method}"):
-                files[method] = open_vectors(locations.vectors(source.file))
+                files[method] = open_vectors(locations.vectors(source.file), f"{entry.name}/{method}")
     return files
 
 
 def contrasts_of(study: Study, pairs: str, locations: Locations) -> list[Contrast]:
-    return read_pairs(locations.text_file(pairs))[: study.directions]
+    """One for each direction. On the concept form, they are matched to its concepts by name."""
+    path = locations.pairs(pairs)
+    contrasts = read_pairs(path)
+    if not study.asks_concept:
+        return contrasts[: study.directions]
+    by_name = {name_key(contrast.concept): contrast for contrast in contrasts}
+    if missing := [concept for concept in study.concepts if name_key(concept) not in by_name]:
+        known = ", ".join(contrast.concept for contrast in contrasts)[:300]
+        raise Refused(f"{path.name} has no pairs for the concept {missing[0]!r}. It has: {known}.")
+    return [by_name[name_key(concept)] for concept in study.concepts]
 
 
 def _check_model(field: str, entry: ModelEntry, checked: Checked, locations: Locations) -> None:
@@ -101,11 +117,14 @@ def _check_model(field: str, entry: ModelEntry, checked: Checked, locations: Loc
             checkpoint.size  # noqa: B018 - one without weights is refused
         with _field(f"{field}.prompts"):
             prompts = locations.prompts(entry)
-            require_prompts(count_distinct(prompts, study.shape.sentences), study, entry)
+            require_prompts(count_distinct(prompts, study.fewest_prompts), study, entry)
         checked.pin(entry.prompts, prompts.path)
     checked.directions |= {(entry.name, method): study.directions for method in study.methods}
     if entry.vectors or entry.layer:
         _check_directions(field, entry, checked, locations)
+    if study.decoys:
+        directions = sum(checked.directions[entry.name, method] for method in study.methods)
+        require_sources(entry.name, directions, study.sentences_per_task)
 
 
 def _check_directions(field: str, entry: ModelEntry, checked: Checked, locations: Locations) -> None:
@@ -124,10 +143,12 @@ def _check_directions(field: str, entry: ModelEntry, checked: Checked, locations
         with _field(f"{field}.vectors.{method}"):
             if source.pairs:
                 count = len(contrasts_of(study, source.pairs, locations))
-                checked.pin(source.pairs, locations.text_file(source.pairs))
+                checked.pin(source.pairs, locations.pairs(source.pairs))
             else:
                 seed = study.seed_for(entry.name, "directions", method)
                 count = len(take_directions(files[method], site, source.rows, study.directions, seed).labels)
+                if files[method].is_dictionary and not source.rows:
+                    checked.sampled.add(method)
         checked.directions[entry.name, method] = count
 
 

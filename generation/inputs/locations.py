@@ -48,6 +48,9 @@ class Locations:
         is_named = source == "starter" or source.startswith(hub.PREFIX)
         return find_corpus(source if is_named else self.corpora / Path(source).expanduser())
 
+    def pairs(self, source: str) -> Path:
+        return STARTER / "pairs.csv" if source == "starter" else self.text_file(source)
+
     def vectors(self, source: str) -> Path:
         return self.models / Path(source).expanduser()
 

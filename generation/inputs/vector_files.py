@@ -54,7 +54,8 @@ class VectorFile:
         return next(iter(self.by_layer)) if len(self.by_layer) == 1 else None
 
 
-def open_vectors(source: Path) -> VectorFile:
+def open_vectors(source: Path, exported_as: str = "") -> VectorFile:
+    """`exported_as` is the tensor to take if this is a round's own vectors.safetensors."""
     path = weights_in(source) if source.is_dir() else source
     if not path.is_file():
         raise Refused(f"The file {path} does not exist.")
@@ -70,7 +71,8 @@ def open_vectors(source: Path) -> VectorFile:
             )
         match path.suffix.lower():
             case ".safetensors":
-                return _of_tensors(path, _safetensors(path))
+                tensors = _safetensors(path)
+                return _of_tensors(path, {"directions": tensors[exported_as]} if exported_as in tensors else tensors)
             case ".npz":
                 return _of_tensors(path, _npz(path))
             case ".json" | ".svec":

@@ -138,11 +138,12 @@ class CausalKind:
         study = job.study
         drawn = draw(source, 2 * (study.max_sentences + study.hidden_sentences), job.seed("prompts"))
         usable = list(compress(drawn, self.lm.can_continue(drawn, study.max_tokens)))
-        require_prompts(len(usable), study, job.entry)
         too_long = source.too_long + len(drawn) - len(usable)
-        has_spare = len(usable) >= study.sentences + study.hidden_sentences or not job.entry.prompts
+        has_spare = len(usable) >= study.shown_sentences + study.hidden_sentences or not job.entry.prompts
         hidden = usable[-study.hidden_sentences :] if has_spare else []
-        return usable[: len(usable) - len(hidden)][: study.max_sentences], hidden, too_long
+        shown = usable[: len(usable) - len(hidden)][: study.max_sentences]
+        require_prompts(len(shown), study, job.entry)
+        return shown, hidden, too_long
 
     def _bundled_besides(self, shown: list[str]) -> list[str]:
         others = (prompt for prompt in bundled_prompts(self.job.entry) if prompt not in shown)

@@ -24,9 +24,12 @@ class DecodingFailed(Refused):
 
 
 def stops(shape: Shape) -> list[float]:
-    """The slider's stops, on the scale of a task's levels: every half level, out to twice the round's magnitude."""
-    halves = 4 * shape.reach
-    return [half / 2 for half in range(-halves, halves + 1)]
+    """The slider's stops, on the scale of a task's levels: every quarter of the magnitude, out to twice that."""
+    return [quarter * shape.reach / 4 for quarter in range(-8, 9)]
+
+
+def stop_label(stop: float) -> str:
+    return f"{stop:+.2f}".removesuffix("0")
 
 
 def require_vectors(round: Round) -> None:
@@ -41,7 +44,7 @@ def find_direction(round: Round, model: str, method: str, number: int) -> Direct
         raise Refused(f"{round.name} has no model {model!r}. It has: {', '.join(study.model_names)}.")
     if method not in study.methods:
         raise Refused(f"{round.name} has no method {method!r}. It has: {', '.join(study.methods)}.")
-    directions = round.directions.filter(model=model, method=method)
+    directions = round.directions.real().filter(model=model, method=method)
     if not 1 <= number <= directions.count():
         raise Refused(f"{round.name} has the directions 1 to {directions.count()} of {method}, and not {number}.")
     return directions.get(number=number)

@@ -22,11 +22,13 @@ def directions_by(method: str, job: ModelJob, model: Steerable, survey: Survey) 
         own = OwnDirections(vectors.numpy(), [None] * len(vectors))
     elif source.pairs:
         own = _differences_of_means(job, model, source.pairs)
-        survey.record.vector_hashes[method] = file_hash(job.locations.text_file(source.pairs))
+        survey.record.vector_hashes[method] = file_hash(job.locations.pairs(source.pairs))
     else:
         file = job.vector_files[method]
         own = take_directions(file, survey.site, source.rows, job.study.directions, job.seed("directions", method))
         survey.record.vector_hashes[method] = file_hash(file.path)
+        if file.is_dictionary and not source.rows:
+            survey.record.sampled.append(method)
         if file.made_for and not _are_alike(file.made_for, job.study.model_named(job.name).checkpoint):
             survey.record.foreign_vectors[method] = file.made_for
 
@@ -35,6 +37,8 @@ def directions_by(method: str, job: ModelJob, model: Steerable, survey: Survey) 
     directions = []
     for number, (vector, share, label) in enumerate(zip(vectors, shares, own.labels, strict=True), 1):
         direction = Direction(round=job.round, model=job.name, method=method, number=number, label=label)
+        if job.study.asks_concept:
+            direction.concept = job.study.concepts[number - 1]
         direction.vector = as_bytes(vector)
         direction.explained_variance = share
         directions.append(direction)

@@ -12,7 +12,7 @@ from torch import Tensor
 from annotation.errors import Refused
 from annotation.models import Direction, Round, Task
 from annotation.protocol.provenance import AutoencoderRecord, CausalRecord, Magnitude
-from annotation.protocol.rules import MOST_SENTENCE_CHARACTERS
+from annotation.protocol.settings import MOST_SENTENCE_CHARACTERS
 from annotation.protocol.shape import ELLIPSIS
 from annotation.protocol.study import ModelEntry, Study
 from generation.inputs.checking import vector_files

@@ -10,7 +10,7 @@ from annotation.lib.locks import writing_in_turns
 from annotation.lib.texts import open_text
 from annotation.models import Round
 from annotation.protocol.provenance import Provenance
-from annotation.protocol.rules import MOST_STUDY_CHARACTERS
+from annotation.protocol.settings import MOST_STUDY_CHARACTERS
 from annotation.protocol.study import ModelEntry, Study, parse_study
 from annotation.rounds.drafts import drafting
 from annotation.rounds.lifecycle import NameTaken, find_round, locked, log
@@ -21,7 +21,7 @@ from generation.jobs import queue
 from generation.models import Job
 
 DIRECTIONS_PER_JOB = 20
-BUNDLED_STUDIES = ("starter", "starter-lm")
+BUNDLED_STUDIES = ("starter", "starter-lm", "starter-concepts")
 
 
 def site_library() -> Library:

@@ -8,17 +8,19 @@ from importlib.metadata import version
 import torch
 
 from annotation.errors import Refused
+from annotation.lib.locks import writing_in_turns
 from annotation.models import Direction, Round, Task
-from annotation.rounds.lifecycle import locked, log
+from annotation.rounds.decoys import add_decoys, can_have_decoys
+from annotation.rounds.drafts import purge_rows
+from annotation.rounds.lifecycle import locked, log, managing
 from generation.inputs import hub
 from generation.inputs.checking import require_dimensions
 from generation.jobs import explorer, queue
 from generation.jobs.autoencoder_kind import AutoencoderKind
+from generation.jobs.composing import make_tasks
 from generation.jobs.finding import directions_by
 from generation.jobs.model_job import ModelJob, ModelKind, Report, vectors_of
 from generation.jobs.planning import generation_jobs
-from generation.method import shifting
-from generation.method.describing import degenerate_share, describe
 from generation.method.devices import choose_device
 from generation.models import Job
 
@@ -60,7 +62,7 @@ def _explore(job: Job, device: str | None, report: Report) -> None:
 
 
 def _generate(step: Callable[..., Store], job: Job, device: str | None, report: Report) -> None:
-    """A step towards a round's tasks. The last to finish makes the round ready."""
+    """A step towards a round's tasks. The last to finish makes the round ready, or calls for its decoys."""
     started = time.monotonic()
     round = job.round
     arguments = dict(job.arguments)
@@ -75,11 +77,34 @@ def _generate(step: Callable[..., Store], job: Job, device: str | None, report: 
         if machine not in record.computed_on:
             record.computed_on.append(machine)
         round.set_provenance(round.provenance)
+        round.save(update_fields=["provenance_json"])
         if not generation_jobs(round).exclude(state=Job.State.DONE).exists():
-            round.state = Round.State.READY
-            log(round, "a worker", "Finished generating.")
-        round.save(update_fields=["provenance_json", "state"])
+            if round.rules.decoys:
+                round.jobs.create(kind=Job.Kind.DECOYS, title="mixing decoys", arguments={}, weight=0.01)
+                queue.nudge()
+            else:
+                _make_ready(round)
         queue.nudge(job.job_set.count())
+
+
+def _mix_decoys(job: Job, device: str | None, report: Report) -> None:
+    """A model too few of whose directions had an effect gets none, and the review says so."""
+    round = job.round
+    with managing(round):
+        if round.state != Round.State.GENERATING:  # a worker that had lost this job has come too late
+            return
+        purge_rows(round.tasks.filter(direction__decoy=True), round.directions.filter(decoy=True))
+        with writing_in_turns() as give_way:
+            add_decoys(round, [model for model in round.study.model_names if can_have_decoys(round, model)], give_way)
+        with locked(round):
+            if queue.update_claimed(job, state=Job.State.DONE, error=""):
+                _make_ready(round)
+
+
+def _make_ready(round: Round) -> None:
+    round.state = Round.State.READY
+    round.save(update_fields=["state"])
+    log(round, "a worker", "Finished generating.")
 
 
 def _prepare(job: ModelJob) -> Store:
@@ -123,10 +148,7 @@ def _decode(job: ModelJob, method: str, first: int, last: int) -> Store:
     kind = _kind_of(job)
     pool = kind.pool()
     shifts = vectors_of(directions) * magnitudes[:, None]
-    found = shifting.find_survivors(pool, shifts, job.study.sentences, len(pool.unshifted))
-    tasks = []
-    for direction, survivors in zip(directions, found, strict=True):
-        tasks += _make_tasks(job, direction, survivors, pool)
+    tasks = make_tasks(job, directions, shifts, pool)
     kind.measure([task for task in tasks if task.number == 1])
 
     def store() -> None:
@@ -135,31 +157,6 @@ def _decode(job: ModelJob, method: str, first: int, last: int) -> Store:
         Direction.objects.bulk_update(directions, changed)
 
     return store
-
-
-def _make_tasks(job: ModelJob, direction: Direction, survivors: shifting.Survivors, pool: shifting.Pool) -> list[Task]:
-    """Also notes on the direction how they came about."""
-    study = job.study
-    seed = job.seed("tasks", direction.method, direction.number)
-    versions = dict(zip(survivors.indices, survivors.versions, strict=True))
-    tasks = []
-    for number, indices in enumerate(
-        shifting.draw_tasks(survivors.indices, study.tasks_per_direction, seed, study.shape), 1
-    ):
-        task = Task(
-            round=job.round, direction=direction, number=number, sentences=[versions[index] for index in indices]
-        )
-        if pool.prompts:
-            task.prompts = [pool.prompts[index] for index in indices]
-        tasks.append(task)
-    direction.task_count = len(tasks)
-    direction.no_effect = not tasks
-    direction.seeds = {"study": study.seed, "decoding": job.seed("decoding"), "tasks": seed}
-    direction.tried = survivors.tried
-    direction.survived = len(survivors.versions)
-    direction.degenerate = degenerate_share(survivors.versions, study.shape)
-    direction.description = describe(survivors.versions)
-    return tasks
 
 
 def _kind_of(job: ModelJob) -> ModelKind:
@@ -176,5 +173,6 @@ HANDLERS: dict[str, Callable[[Job, str | None, Report], None]] = {
     Job.Kind.PREPARE: partial(_generate, _prepare),
     Job.Kind.CALIBRATE: partial(_generate, _calibrate),
     Job.Kind.DECODE: partial(_generate, _decode),
+    Job.Kind.DECOYS: _mix_decoys,
     Job.Kind.EXPLORE: _explore,
 }

@@ -103,6 +103,19 @@ def find_survivors(pool: Pool, shifts: Tensor, first: int, most: int) -> list[Su
     return found
 
 
+def unfiltered(pool: Pool, chosen: Sequence[list[int]], shifts: Tensor) -> list[Survivors]:
+    """Every version of the sentences that were chosen for each direction."""
+    shape = pool.shape
+    indices = [index for theirs in chosen for index in theirs]
+    rows = [row for row, theirs in enumerate(chosen) for _ in theirs]
+    by_level = pool.write_at(indices, shifts[rows], [level / shape.reach for level in shape.levels if level])
+    by_level.insert(shape.zero, [pool.unshifted[index] for index in indices])
+    found = [Survivors(len(theirs), [], theirs) for theirs in chosen]
+    for row, *versions in zip(rows, *by_level, strict=True):
+        found[row].versions.append(versions)
+    return found
+
+
 def draw_tasks(survivors: Sequence[Survivor], count: int, seed: int, shape: Shape) -> list[list[Survivor]]:
     if len(survivors) < shape.sentences:
         return []

@@ -27,7 +27,13 @@ def test_from_an_empty_site_to_a_closed_round_with_a_leaver(new_page):
     expect(main).to_contain_text("There are no rounds yet")
 
     click(page, "New round")
-    for label, value in {"Name": "pilot", "Directions": "2", "Annotators": "5", "Magnitude": "20"}.items():
+    for label, value in {
+        "Name": "pilot",
+        "Directions": "2",
+        "Annotators": "5",
+        "Magnitude": "20",
+        "Decoys": "0",
+    }.items():
         page.get_by_label(label, exact=True).fill(value)
     expect(page.locator("#workload")).to_have_text("Up to 30 tasks, and 6 for each annotator.")
     click(page, "Preview")

@@ -130,7 +130,7 @@ def test_right_to_left_text_runs_from_the_right_and_markup_stays_text(new_page):
     page = start(new_page(), round)
     label, word = (page.locator(f".versions p {part}").first.bounding_box()["x"] for part in ("b", "span"))
     assert label > word > 600
-    expect(page.locator(".versions").nth(1)).to_contain_text(standing_of(person(round)).task.sentences[1][0])
+    expect(page.locator(".versions").nth(1)).to_contain_text(standing_of(person(round)).task.shown[1][0])
 
 
 @pytest.mark.parametrize("scheme", ["light", "dark"])

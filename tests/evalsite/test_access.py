@@ -34,7 +34,7 @@ STAFF, ADMIN = {"researcher", "admin"}, {"admin"}
 # The first pattern that matches an address says who may open it.
 WHO_MAY = {
     r"healthz|sign-|join/|crowd/|enter/|password/|api/v1/schema/": EVERYONE,
-    r"judge/|api/.*/(next|answers|consent)/": {"annotator"},
+    r"judge/|api/.*/(next|answers|consent|form)/": {"annotator"},
     r"accounts/|new/|.*/(panel/|links|instruction/|copy/|actions/|invitations/)": ADMIN,
     r"$|account/|(api/v1/)?rounds/": STAFF,
 }

@@ -12,7 +12,7 @@ from tests.support.tasks import task_lines
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"sentences": [["a"] * 5] * 4}, "line 3: sentences: List should have at least 5"),
+        ({"sentences": [["a"] * 5] * 4}, "line 3: this task has 4 sentences of 5 versions"),
         ({"sentences": [["a"] * 4 + [5]] * 5}, r"line 3: sentences\[1\]\[5\]: must be a valid string"),
         ({"sentences": [["a\0"] * 5] * 5}, "line 3: .*NUL"),
         ({"sentences": [["a" * 2001] * 5] * 5}, "line 3: .*2000 characters"),

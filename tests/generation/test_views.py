@@ -1,12 +1,18 @@
+import json
+import re
+
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from annotation.models import Round
+from annotation.protocol.study import parse_study
 from tests.support.rounds import (
     SMALL_STUDY,
     generated_round,
     staff_api,
+    words_of,
 )
+from tests.support.tasks import shaped_lines
 
 pytestmark = pytest.mark.django_db
 
@@ -55,3 +61,52 @@ def test_a_copy_starts_from_the_rounds_study(admin):
     page = admin.get("/rounds/small/copy/").text
     assert "Preview of small-copy" in page
     assert f"corpus_sentences = {SMALL_STUDY['corpus_sentences']}" in page
+
+
+FORM = {"name": "s", "annotators": 5, "answers_per_task": 1, "stop": "never", "reading": "paper", "attention_checks": 0}
+
+
+def test_the_form_proposes_decoys_offers_questions_and_says_what_the_study_can_find(admin):
+    assert re.search(r'name="decoys"\s+value="10"', admin.get("/new/").text)
+    fields = {
+        "checkpoint_1": "starter:captions",
+        "methods": ["pca", "random"],
+        "directions": 20,
+        "tasks_per_direction": 5,
+    }
+    fields |= {
+        "seed": 0,
+        "decoys": 10,
+        "levels": "0, 1, 2",
+        "sentences_per_task": 4,
+        "ready_made": ["fluency", "change"],
+    }
+    page = admin.post("/new/", FORM | fields | {"own_question": "Which tone?", "own_options": "warm; cold"})
+    study = parse_study(page.context["text"], "it")
+    assert [question.kind for question in study.questions] == ["scale", "text", "choice"]
+    assert study.questions[1].text == "What changes, from top to bottom?"
+    assert "(2 methods × 20 directions + 10 decoys) × 5 tasks = 250 tasks" in words_of(page)
+    assert re.search(r"a true difference in score of 0\.\d\d, from 0 to 1, would be found with 80% power", page.text)
+
+    page = admin.post("/new/", FORM | fields | {"form": "concept", "concepts": "joy\r\n\r\nfear"})
+    study = parse_study(page.context["text"], "it")
+    assert (study.concepts, study.directions, study.decoys) == (["joy", "fear"], 2, 0)
+
+
+def test_tasks_are_imported_with_their_settings_from_the_form_and_the_api(admin):
+    text = "".join(json.dumps(line) + "\n" for line in shaped_lines(3, 2))
+    more = 'questions = [{ name = "why", text = "Why?" }]'
+    admin.post(
+        "/new/import/",
+        FORM | {"tasks": SimpleUploadedFile("t.jsonl", text.encode()), "levels": "0 1", "decoys": 2, "more": more},
+    )
+    body = {"study": f'name = "api"\nlevels = [0, 1]\ndecoys = 2\n{more}', "tasks": text}
+    assert staff_api("admin").post("/api/v1/rounds/", body, content_type="application/json").status_code == 201
+    found = [(round.rules.levels, round.tasks.count(), round.rules.questions[0].name) for round in Round.objects.all()]
+    assert found == [([0, 1], 30, "why")] * 2
+
+
+def test_a_model_that_was_typed_in_after_the_preview_does_not_start_unseen(admin):
+    study = 'name = "s"\n[[models]]\nname = "m"\ncheckpoint = "starter:captions"'
+    page = admin.post("/new/start/", {"study": study, "start": "", "previewed": "hf://lab/small"})
+    assert ("The models have changed" in page.text, Round.objects.exists()) == (True, False)

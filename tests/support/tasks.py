@@ -30,6 +30,20 @@ def task_lines(models=("zebra",), methods=("pca", "random"), directions=2, tasks
                     yield {**where, "sentences": [versions(chance) for _ in range(5)]}
 
 
+def shaped_lines(sentences, versions, *, prompts=False, concepts=False, **cells):
+    """Every version names its place, and those of one sentence number share their prompt."""
+    for line in task_lines(**cells):
+        where = "{model} {method} {direction} {task}".format(**line)
+        line["sentences"] = [
+            [f"{where} sentence {row} version {column}" for column in range(versions)] for row in range(sentences)
+        ]
+        if prompts:
+            line["prompts"] = [f"Prompt {line['task']}.{row}" for row in range(sentences)]
+        if concepts:
+            line["concept"] = f"concept {line['direction']}"
+        yield line
+
+
 def write_lines(path, lines):
     with path.open("w", encoding="utf-8") as file:
         file.writelines(json.dumps(line) + "\n" for line in lines)

@@ -1,23 +1,35 @@
 """What every form is made of, and what makes an answer to it valid."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from typing import Any, Protocol
 
 from annotation.errors import Invalid
 
 MOST_COMMENT_CHARACTERS = 2000
+REPLY_PREFIX = "replies."  # of the field of a study's own question
 
 
 @dataclass(frozen=True)
 class Judgement:
-    """What an answer says."""
+    """What an answer says: a verdict or, on the concept form, a choice."""
 
-    verdict: str
+    verdict: str = ""
     category: str = ""
     custom_category: str = ""
     reason: str = ""
     comment: str = ""
+    choice: str = ""
+    replies: dict[str, int | str] = field(default_factory=dict)  # to the study's own questions, by name
+
+    @classmethod
+    def of(cls, stored: Mapping[str, Any]) -> "Judgement":
+        return cls(**{name: stored[name] for name in JUDGEMENT_FIELDS if name in stored})
+
+    def as_sent(self) -> dict[str, str]:
+        """The fields of the page's form."""
+        fields = {name: value for name, value in vars(self).items() if name != "replies"}
+        return fields | {REPLY_PREFIX + name: str(reply) for name, reply in self.replies.items()}
 
 
 JUDGEMENT_FIELDS = tuple(field.name for field in fields(Judgement))
@@ -50,12 +62,25 @@ class Question:
     prompt: str
     options: tuple[Option, ...] = ()
     asked_if: Condition | None = None
+    if_missing: str = ""
+    is_scale: bool = False  # its options are numbered from 1
     # For a text:
     most_characters: int = 0
     has_lines: bool = False
     key: str = ""
     needed_if: Condition | None = None
-    if_missing: str = ""
+
+    @property
+    def own_name(self) -> str:
+        """Empty unless it is one of the study's own."""
+        return self.field.removeprefix(REPLY_PREFIX) if self.field.startswith(REPLY_PREFIX) else ""
+
+    @property
+    def noun(self) -> str:
+        return f"reply to “{self.prompt}”" if self.own_name else self.field.replace("_", " ")
+
+
+COMMENT = Question("comment", "Comment", most_characters=MOST_COMMENT_CHARACTERS, has_lines=True, key="c")
 
 
 class Form(Protocol):
@@ -75,7 +100,8 @@ class Form(Protocol):
         """The fields of each KnownTask."""
 
     @property
-    def questions(self) -> Sequence[Question]: ...
+    def questions(self) -> Sequence[Question]:
+        """The first is the main one."""
 
     @property
     def when_nothing_changes(self) -> list[str]:
@@ -85,7 +111,7 @@ class Form(Protocol):
         """Raises Invalid."""
 
 
-def read_replies(questions: Sequence[Question], sent: Mapping[str, object]) -> dict[str, str]:
+def read_judgement(questions: Sequence[Question], sent: Mapping[str, object]) -> Judgement:
     """Check what an annotator sent. Replies to questions that were not asked are dropped unread."""
     replies: dict[str, str] = {}
     faults = {}
@@ -99,25 +125,29 @@ def read_replies(questions: Sequence[Question], sent: Mapping[str, object]) -> d
             faults[question.field] = str(fault)
     if faults:
         raise Invalid(faults)
-    return replies
+    own: dict[str, int | str] = {}
+    for question in questions:
+        if question.own_name and (reply := replies.get(question.field)):
+            own[question.own_name] = int(reply) if question.is_scale else reply
+    return Judgement.of({**replies, "replies": own})
 
 
 def _choice(question: Question, value: object) -> str:
     allowed = [option.value for option in question.options]
     if value in (None, ""):
-        raise ValueError(f"Choose a {question.field}.")
+        raise ValueError(question.if_missing or f"Choose a {question.noun}.")
     if not isinstance(value, str) or value not in allowed:
-        raise ValueError(f"The {question.field} {value!r:.60} is not one of: {', '.join(allowed)}.")
+        raise ValueError(f"The {question.noun} {value!r:.60} is not one of: {', '.join(allowed)}.")
     return value
 
 
 def _text(question: Question, value: object, replies: Mapping[str, str]) -> str:
-    name = question.field.replace("_", " ")
+    name = question.noun
     if value is None:
         value = ""
     if not isinstance(value, str) or "\0" in value or value.encode(errors="ignore").decode() != value:
         raise ValueError(f"The {name} must be text.")
-    text = value.replace("\r\n", "\n").strip()
+    text = " ".join(value.split()) if question.own_name else value.replace("\r\n", "\n").strip()
     if len(text) > question.most_characters:
         raise ValueError(f"The {name} has {len(text):,} characters; the limit is {question.most_characters:,}.")
     if not text and question.needed_if and question.needed_if.holds(replies):

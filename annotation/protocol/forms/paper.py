@@ -1,12 +1,12 @@
 """The paper's form: four verdicts, a category, and a reason for Partially."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 from annotation.protocol.forms import bundled
-from annotation.protocol.forms.form import MOST_COMMENT_CHARACTERS, Condition, Judgement, Option, Question, read_replies
+from annotation.protocol.forms.form import COMMENT, Condition, Judgement, Option, Question, read_judgement
 from annotation.protocol.shape import PAPER_SHAPE, Shape
 
 VERDICTS = {"yes": "Yes", "partial": "Partially", "no": "No", "not_coherent": "Incorrect text"}
@@ -53,6 +53,7 @@ class PaperForm:
     categories: tuple[tuple[str, str], ...]  # each one's name and hint
     shape: Shape = PAPER_SHAPE
     continuations: bool = False
+    own: tuple[Question, ...] = ()
 
     template = "annotation/judge/questions.html"
 
@@ -70,6 +71,9 @@ class PaperForm:
         categories = []
         for (name, hint), key in zip([*self.categories, (CUSTOM, "")], "qwertyuio", strict=False):
             categories.append(Option(name, category_label(name), key, hint))
+        reasons = _options(REASONS, "asdf")
+        if self.shape.sentences == 1:
+            reasons = tuple(option for option in reasons if option.value != "few_sentences")
         is_custom = Condition("category", (CUSTOM,))
         return [
             Question("verdict", "Can you say what changes?", _options(VERDICTS, "1234")),
@@ -82,16 +86,9 @@ class PaperForm:
                 needed_if=is_custom,
                 if_missing="Name what changes, in your own words.",
             ),
-            Question("reason", "Why only partially?", _options(REASONS, "asdf"), Condition("verdict", ("partial",))),
-            Question(
-                "comment",
-                "Comment",
-                most_characters=MOST_COMMENT_CHARACTERS,
-                has_lines=True,
-                key="c",
-                needed_if=Condition("reason", ("other",)),
-                if_missing="Give your reason in the comment.",
-            ),
+            Question("reason", "Why only partially?", reasons, Condition("verdict", ("partial",))),
+            *self.own,
+            replace(COMMENT, needed_if=Condition("reason", ("other",)), if_missing="Give your reason in the comment."),
         ]
 
     @property
@@ -99,7 +96,7 @@ class PaperForm:
         return ["no", "not_coherent"]
 
     def read(self, sent: Mapping[str, object]) -> Judgement:
-        return Judgement(**read_replies(self.questions, sent))
+        return read_judgement(self.questions, sent)
 
 
 def _options(labels: Mapping[str, str], keys: str) -> tuple[Option, ...]:

@@ -183,8 +183,12 @@ function pressEnter(event, form) {
 function pressKey(event, form) {
   // On a layout without Latin letters or plain digits, the key's position stands in for it.
   const key = /^([a-z0-9]|Enter)$/i.test(event.key) ? event.key : event.code.replace(/^(Key|Digit)/, "");
-  const target = [...page.querySelectorAll("[data-key]")].find((element) => element.dataset.key === key.toLowerCase());
-  if (!target?.offsetParent || target.matches(":disabled")) return;
+  const owners = [...page.querySelectorAll("[data-key]")].filter(
+    (element) => element.dataset.key === key.toLowerCase() && element.offsetParent && !element.matches(":disabled"),
+  );
+  // Where many questions must share a key, it goes to the first that has no reply yet.
+  const target = owners.find((element) => element.name && !form.elements[element.name].value) ?? owners.at(-1);
+  if (!target) return;
   event.preventDefault();
   target.click();
   target.focus();

@@ -50,7 +50,10 @@ function showWorkload(output) {
   const filled = (pattern) => [...form].filter(([name, value]) => pattern.test(name) && value).length;
   const models = filled(isCausal ? /^lm\d_source/ : /^checkpoint_/);
   const methods = form.getAll("methods").length + (isCausal ? filled(/^lm1_(vectors|pairs)/) : 0);
-  const tasks = models * methods * form.get("directions") * form.get("tasks_per_direction");
+  const concepts = form.get("concepts").split("\n").filter((line) => line.trim()).length;
+  const asksConcept = form.get("form") === "concept";
+  const directions = asksConcept ? methods * concepts : methods * form.get("directions") + +form.get("decoys");
+  const tasks = models * directions * form.get("tasks_per_direction");
   const each = Math.ceil((tasks * form.get("answers_per_task")) / form.get("annotators")) + +form.get("attention_checks");
   output.value = tasks && Number.isFinite(each) ? `Up to ${tasks} tasks, and ${each} for each annotator.` : "";
 }

@@ -28,7 +28,7 @@ class Command(base.Command):
         for stop, version in zip(
             explorer.stops(found.round.rules.shape), explore_direction(found, sentence, None), strict=True
         ):
-            self.stdout.write(f"{stop:+.1f}  {_one_line(version)}")
+            self.stdout.write(f"{explorer.stop_label(stop)}  {_one_line(version)}")
 
 
 def _one_line(text: str) -> str:

@@ -4,7 +4,8 @@ from typing import Any
 
 from annotation.lib.texts import open_text
 from annotation.management import base
-from annotation.protocol.rules import MOST_STUDY_CHARACTERS, Rules, parse, parse_toml
+from annotation.protocol.rules import Rules
+from annotation.protocol.settings import MOST_STUDY_CHARACTERS, parse, parse_toml
 from annotation.protocol.stopping import STOP_RULES
 from generation.importing import import_round
 

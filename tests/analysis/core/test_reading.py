@@ -3,7 +3,8 @@ import pytest
 from hypothesis import strategies as st
 
 from analysis.core import analyse, read_answers
-from analysis.core.cleaning import REQUIRED, VERDICTS
+from analysis.core.ballots import VERDICTS
+from analysis.core.cleaning import REQUIRED
 from analysis.formats.plain import as_json
 from annotation.errors import Refused
 
@@ -95,7 +96,7 @@ def test_a_dataframe_from_pandas_gives_the_same_tables(results_of, tmp_path):
         (CLEAN + 'm,pca,4,1,ann,no,,,,"open', "not a readable table"),
         (CLEAN.replace("cy,no,,,,", 'cy,no,,,,"odd').replace("tense,,", 'tense,,5" tall'), "Row 4 .* quotation mark"),
         (",".join(REQUIRED) + "\nm,pca,1,1,ann,yes,tense, number", "Row 2 .* more cells"),
-        (CLEAN + CLEAN.replace("direction,task", "task,direction"), "Row 11: the direction 'task'"),
+        (CLEAN + CLEAN.replace("direction,task", "task,direction"), "Row 11: the verdict 'verdict'"),
         (CLEAN.splitlines()[0], "no answers"),
         ("", "lacks the column model"),
         (CLEAN.replace("ann", "Zoë", 2).encode("cp1252"), "not UTF-8"),

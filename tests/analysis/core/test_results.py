@@ -7,7 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from analysis.core import analyse, read_answers
-from analysis.core.cleaning import REQUIRED, VERDICTS
+from analysis.core.ballots import VERDICTS
+from analysis.core.cleaning import REQUIRED
 from analysis.formats.plain import as_json, as_text
 from annotation.errors import Refused
 

@@ -11,7 +11,7 @@ from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.proportion import proportion_confint
 
 from analysis.core.agreement import measure_agreement
-from analysis.core.cleaning import VERDICTS
+from analysis.core.ballots import VERDICTS
 from analysis.core.inference import fisher_exact, holm, wilson_interval
 from analysis.core.power import detectable_difference
 from analysis.core.vote import count_votes, majority_verdicts, plurality_shares

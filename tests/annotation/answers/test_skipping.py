@@ -59,7 +59,7 @@ def test_a_change_or_an_exclusion_reopens_what_is_no_longer_settled():
     keys = [answer_next(person(round, number), YES) for number in (1, 2, 3)]
     assert (standing_of(person(round, 4)).state, standing_of(person(round, 4)).total) == ("done", 0)
     assert "The stop rule 'settled' saved 2 of 5 answers (40%)" in as_text(results_of(round))
-    assert as_csv(results_of(round)).splitlines()[1].endswith(",settled,2")
+    assert as_csv(results_of(round)).splitlines()[1].rstrip(",").endswith(",settled,2")
     submit_answer(annotator=person(round, 1), key=keys[0], judgement=NO, replaces=1)
     assert [found.waiting for found in panel_progress(round)] == [0, 0, 0, 1, 1]
     answer_next(person(round, 4), YES)

@@ -2,7 +2,8 @@ import pytest
 
 from annotation.errors import Refused
 from annotation.lib.names import find_clash, name_key
-from annotation.protocol.rules import Rules, parse, parse_toml
+from annotation.protocol.rules import Rules
+from annotation.protocol.settings import parse, parse_toml
 
 
 @pytest.mark.parametrize("names", [("Custom category", "custom_category"), ("Coordinate-Low", "coordinate low")])

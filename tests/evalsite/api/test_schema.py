@@ -25,5 +25,6 @@ def test_the_schema_lists_failures():
 
 
 def test_an_answers_fields_are_the_forms():
-    fields = {question.field for question in Rules(name="s").form.questions}
-    assert schema()["components"]["schemas"]["Answer"]["properties"].keys() == {"task", "revision", *fields}
+    forms = [Rules(name="s", form=form).answer_form for form in ("paper", "concept")]
+    fields = {question.field for form in forms for question in form.questions}
+    assert schema()["components"]["schemas"]["Answer"]["properties"].keys() == {"task", "revision", "replies", *fields}

@@ -4,7 +4,7 @@ from annotation.errors import Invalid
 from annotation.protocol.forms.form import Judgement
 from annotation.protocol.rules import Rules
 
-FORM = Rules(name="s").form
+FORM = Rules(name="s").answer_form
 EVERYTHING = {"category": "custom", "custom_category": " tense ", "reason": "other", "comment": "hm\r\nwell"}
 
 

@@ -1,0 +1,11 @@
+"""The words for what an answer to any form can say."""
+
+from annotation.protocol.forms.concept import CHOICES
+from annotation.protocol.forms.paper import OUTCOMES, REASONS
+
+_LABELS = OUTCOMES | REASONS | CHOICES
+
+
+def label(name: str) -> str:
+    """Of a verdict, a reason or a choice. A round's own category may have the same name as one."""
+    return _LABELS.get(name, name)

@@ -1,4 +1,4 @@
-"""python -m benchmarks.power [CROWD_FOLDER...]: the score test's false positives, its intervals' coverage, and its power.
+"""python -m benchmarks.power [CROWD_FOLDER...]: the score test's false positives, coverage and power.
 
 A folder has answers.csv (task, worker, label) and truth.csv (task, label). Label 1 counts as Yes, and any other as No.
 """

@@ -61,7 +61,10 @@ class PanelForm(forms.Form):
         help_text="For each model. Their tasks mix unrelated directions, and show how often nothing passes for "
         f"something. {PROPOSED_DECOYS} is a good number.",
     )
-    levels = forms.CharField(required=False, help_text="Such as -1, 0, 1, or 0, 1, 2 for one side. Empty is symmetric.")
+    levels = forms.CharField(
+        required=False,
+        help_text="Such as -1, 0, 1, or 0, 1, 2 for one side. Empty is -2 to 2, or in an import whatever is symmetric.",
+    )
     ready_made = forms.MultipleChoiceField(
         label="Also ask",
         choices=[(name, question["text"]) for name, question in READY_MADE.items()],

@@ -6,7 +6,7 @@ import pandas as pd
 
 from analysis.core import AnyResults
 from analysis.formats.table import NOTHING, Cell, Table, interval, number, records
-from annotation.lib.phrases import counted, listed
+from annotation.lib.phrases import counted
 from annotation.protocol.forms.paper import VERDICTS
 from annotation.protocol.methods import method_label
 from annotation.protocol.own_questions import OwnQuestion
@@ -101,7 +101,7 @@ def _shortened(text: str) -> str:
 def _asked_when(question: OwnQuestion) -> list[str]:
     if not question.when:
         return []
-    return [f"It was asked only after {listed([VERDICTS[verdict] for verdict in question.when])}."]
+    return [f"It was asked only after {' or '.join(VERDICTS[verdict] for verdict in question.when)}."]
 
 
 def _agreement(question: OwnQuestion, row: dict[Any, Any]) -> str:

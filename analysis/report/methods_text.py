@@ -63,7 +63,7 @@ def _panel(round: Round, results: AnyResults) -> list[str]:
     sentences = [f"{when}, {who} gave {answers}, on {statements.directions_answered(status)}."]
     sentences += _concept_form(round, results) if isinstance(results, ConceptResults) else _papers_form(results)
     for question in round.rules.questions:
-        after = f", after {listed([VERDICTS[verdict] for verdict in question.when])}" if question.when else ""
+        after = f", after {' or '.join(VERDICTS[verdict] for verdict in question.when)}" if question.when else ""
         how = {"scale": "on the scale", "choice": "choosing among", "text": "in their own words"}[question.kind]
         sentences.append(
             f"They were also asked “{question.text}”{after}, {how} {', '.join(question.options)}".rstrip() + "."

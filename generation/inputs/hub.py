@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from annotation.errors import Refused
 from annotation.lib.files import replacing
@@ -49,9 +50,12 @@ def pinned(address: str, downloaded: Path) -> str:
 
 def download(address: HubAddress, files: Sequence[str], optional: Sequence[str] = ()) -> Path:
     """The folder that holds the files, as far as the repository has them."""
-    from huggingface_hub import snapshot_download
+    from huggingface_hub import hf_hub_download, snapshot_download
 
     def snapshot(revision: str | None, *, offline: bool) -> Path:
+        if len(files) == 1 and not optional:  # without a bar that counts to one
+            asked: dict[str, Any] = {"repo_type": address.kind, "revision": revision, "local_files_only": offline}
+            return Path(hf_hub_download(address.repository, files[0], **asked)).parents[files[0].count("/")]
         options = {
             "repo_type": address.kind,
             "revision": revision,

@@ -10,6 +10,7 @@ from functools import cached_property, partial
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryFile
+from typing import Any
 
 import numpy as np
 import safetensors.numpy
@@ -21,6 +22,7 @@ from analysis.formats import plain
 from analysis.formats.latex import as_latex
 from analysis.public_study import public_study
 from analysis.report import drawing
+from analysis.report.ethics_text import ethics_text
 from analysis.report.file import report_file
 from analysis.report.methods_text import methods_text
 from annotation.errors import Refused
@@ -28,11 +30,15 @@ from annotation.lib.bulk import snapshot
 from annotation.lib.files import replacing
 from annotation.lib.sheets import csv_chunks
 from annotation.models import Round
+from annotation.panel.paying import participant_lines
+from annotation.panel.progress import panel_progress
 from annotation.protocol.forms.paper import category_label
+from annotation.protocol.provenance import CausalRecord
 from annotation.rounds.lifecycle import find_round
 
 FORMAT_VERSION = 1
 PROVENANCE = "provenance.json"
+PARTICIPANTS = "participants.csv"
 Content = Iterable[str | bytes]
 
 
@@ -62,6 +68,7 @@ class Export:
             "study.toml": self._study,
             PROVENANCE: lambda: self._provenance(self.bundled),
             "instruction.md": self._instruction,
+            "ethics.md": lambda: [ethics_text(round, keep_names=self.names)],
             "methods.md": lambda: [methods_text(round, self.results)],
             "tables.csv": lambda: [plain.as_csv(self.results)],
             "tables.json": lambda: [plain.as_json(self.results)],
@@ -69,6 +76,8 @@ class Export:
             "tables.tex": lambda: [as_latex(self.results)],
             "tables.xlsx": self._workbook,
         }
+        if self.names and not round.simulated:
+            files[PARTICIPANTS] = lambda: participant_lines(round, panel_progress(round))
         if round.is_generated:
             files["vectors.safetensors"] = self._vectors
         return files
@@ -91,6 +100,10 @@ class Export:
         """The named files or else the bundle, with their provenance. None takes its place until all are whole."""
         self._require_known(names)
         ours = self._written_earlier(folder)
+        # Names from an earlier export must not stay behind in a bundle that is now meant to have none.
+        is_named_no_more = PARTICIPANTS in ours and not self.names and not names
+        if is_named_no_more:
+            ours.remove(PARTICIPANTS)
         # A report or figure left from an earlier export would contradict the new answers beside it.
         names = sorted({PROVENANCE, *(names or [*self.bundled, *ours])})
         for name in names:
@@ -101,6 +114,8 @@ class Export:
                 content = now._provenance({*names, *ours}) if name == PROVENANCE else now.files[name]()
                 with drafts.enter_context(replacing(folder / name)).open("wb") as file:
                     file.writelines(_encoded(content))
+        if is_named_no_more:
+            (folder / PARTICIPANTS).unlink()
         return names
 
     @contextmanager
@@ -126,7 +141,7 @@ class Export:
             listed = {PROVENANCE, *provenance.get("files", ())}
         except (OSError, ValueError, AttributeError, TypeError):
             return set()
-        return {name for name in self.files if name in listed and (folder / name).exists()}
+        return {name for name in (*self.files, PARTICIPANTS) if name in listed and (folder / name).exists()}
 
     @property
     def _identity(self) -> dict[str, str]:
@@ -185,13 +200,19 @@ class Export:
         return csv_chunks(("annotator", "reason", "simulated", "answers"), lines)
 
     def _vectors(self) -> Content:
-        matrices = defaultdict(list)
-        for model, method, vector in (
-            self.round.directions.real().order_by(*rows.direction_order()).values_list("model", "method", "vector")
-        ):
-            matrices[f"{model}/{method}"].append(np.frombuffer(vector or b"", "<f4"))
-        mark = {"simulated": str(self.round.simulated).lower()}
-        return [safetensors.numpy.save({name: np.stack(rows) for name, rows in matrices.items()}, mark)]
+        """Each matrix's layer and labels, where it has any, are in the metadata under its name."""
+        vectors = defaultdict(list)
+        facts: dict[str, dict[str, Any]] = defaultdict(dict)
+        for direction in self.round.directions.real().order_by(*rows.direction_order()):
+            name = f"{direction.model}/{direction.method}"
+            vectors[name].append(np.frombuffer(direction.vector or b"", "<f4"))
+            if direction.label is not None:
+                facts[name].setdefault("labels", []).append(direction.label)
+            if isinstance(record := self.round.provenance.models[direction.model], CausalRecord):
+                facts[name]["layer"] = record.layer
+        metadata = {name: json.dumps(found) for name, found in facts.items()}
+        metadata["simulated"] = str(self.round.simulated).lower()
+        return [safetensors.numpy.save({name: np.stack(found) for name, found in vectors.items()}, metadata)]
 
     def _workbook(self) -> Content:
         from analysis.formats.workbook import as_workbook

@@ -9,7 +9,8 @@ from django.db.models.functions import Cast
 from pydantic_core import from_json
 
 from annotation.lib.redaction import Redactor
-from annotation.panel.anonymity import redacted_replies
+from annotation.models import Round
+from annotation.panel.anonymity import redacted_replies, redactors_of
 from annotation.protocol.forms.concept import outcome_of
 from annotation.protocol.rules import Rules
 
@@ -46,12 +47,13 @@ class FurtherColumns:
             self._worded.add(cell)
         return cells
 
-    def coded(self, answers: pd.DataFrame, redact: Redactor) -> pd.DataFrame:
+    def coded(self, answers: pd.DataFrame, round: Round) -> pd.DataFrame:
         """A table that has `field_names`, with the columns that the analysis reads."""
         rules = self.rules
         if rules.asks_concept:
             answers["outcome"] = list(map(outcome_of, answers["choice"], answers["task__turned"]))
         if rules.questions:
+            redact = redactors_of(round).prose
             codes, distinct = pd.factorize(answers["replies"])
             replies = [redacted_replies(from_json(text), rules, redact) for text in distinct]
             for question in rules.questions:

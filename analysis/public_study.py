@@ -7,6 +7,12 @@ from typing import Any
 from annotation.models import Round
 from annotation.panel.anonymity import redactors_of
 
+WITHHELD = {
+    "completion_code": "withheld",
+    "partial_code": "also withheld",
+    "completion_url": "https://withheld.invalid/",
+}
+
 
 def public_study(round: Round, *, keep_names: bool = False) -> dict[str, Any]:
     redact = redactors_of(round, keep_names=keep_names)
@@ -16,8 +22,9 @@ def public_study(round: Round, *, keep_names: bool = False) -> dict[str, Any]:
         category["hint"] = redact.prose(category["hint"])
     for task in [*study["practice_tasks"], *study["check_tasks"]]:
         task["feedback"] = redact.prose(task["feedback"])
-    if "crowd" in study:  # whoever has the code can claim to have finished
-        study["crowd"]["completion_code"] = "withheld"
+    if round.rules.crowd:
+        for key in round.rules.crowd.secrets:
+            study["crowd"][key] = WITHHELD[key]
     for model in study.get("models", []):
         _hide_folders(model, ("checkpoint", "corpus", "prompts"))
         _hide_folders(model["vectors"], list(model["vectors"]))

@@ -1,8 +1,7 @@
 """A round's rows, in the shapes of answers.csv, directions.csv and tasks.jsonl."""
 
 import json
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +12,9 @@ from pydantic_core import from_json
 
 from analysis.core import AnyResults, Results, results_from
 from analysis.core.cleaning import REQUIRED, code_answers
+from analysis.core.joining import join_answers
 from analysis.further_columns import FurtherColumns
+from analysis.identities import direction_identities
 from annotation.errors import Conflict
 from annotation.lib.bulk import TURN_ROWS, batches, by_code_point
 from annotation.lib.sheets import csv_chunks
@@ -49,6 +50,7 @@ class SetAside(NamedTuple):
     answers: int
     why: str
     exclusion: str  # its reason; empty for someone who has been readmitted
+    superseded: bool
 
 
 def require_generated(round: Round) -> None:
@@ -69,19 +71,9 @@ def annotator_labels(round: Round, names: bool = False) -> dict[int, Labelled]:
 def answer_lines(round: Round, *, names: bool = False, set_aside: bool = False) -> Iterator[str]:
     """A row for each answer that counts and each direction that has none, or else for each answer set aside."""
     rules = round.rules
-    settings: dict[str, object] = {
-        "stop": rules.stop,
-        "reading": rules.reading,
-        "simulated": round.simulated,
-        "round": round.name,
-        "closed": round.state == Round.State.CLOSED,
-    }
-    if rules.category_names != list(CATEGORY_HINTS):
-        settings["offered_categories"] = json.dumps(rules.category_names, ensure_ascii=False)
-    if rules.shape.levels != PAPER_SHAPE.levels:
-        settings["levels"] = json.dumps(rules.levels)
+    settings = _settings(round)
     further = FurtherColumns(rules)
-    header = [*REQUIRED, *DETAILS, "planned_answers", *settings, *further.names]
+    header = [*REQUIRED, *DETAILS, "planned_answers", *settings, "direction_id", *further.names]
     if set_aside:
         header.append("set_aside")
     return csv_chunks(header, _answer_rows(round, names, set_aside, list(settings.values()), further))
@@ -96,6 +88,7 @@ def _answer_rows(
     for direction in round.directions.order_by(*direction_order()).values_list(*DIRECTION_STATE, *WHERE, named=True):
         directions[direction.pk] = direction
     unanswered = dict(directions)
+    identities = direction_identities(round)
     answers_per_task = round.rules.answers_per_task
 
     answers = Answer.objects.of_round(round)
@@ -125,7 +118,8 @@ def _answer_rows(
             1 if history == "[]" else len(json.loads(history)) + 1,
             direction.task_count * answers_per_task,
             *settings,
-            *further.cells(direction, more, redact.labels),
+            identities.get(pk, ""),
+            *further.cells(direction, more, redact.prose),
             *([redact.prose(people[person].why_set_aside)] if set_aside else []),
         )
     if set_aside:
@@ -143,8 +137,28 @@ def _answer_rows(
             *[""] * len(DETAILS),
             planned,
             *settings,
-            *further.cells(direction, [], redact.labels),
+            identities.get(direction.pk, ""),
+            *further.cells(direction, [], redact.prose),
         )
+
+
+def _settings(round: Round) -> dict[str, object]:
+    """The columns that are the same in every row. Those after the fifth are left out where they are the paper's."""
+    rules = round.rules
+    settings: dict[str, object] = {
+        "stop": rules.stop,
+        "reading": rules.reading,
+        "simulated": round.simulated,
+        "round": round.name,
+        "closed": round.state == Round.State.CLOSED,
+    }
+    if rules.category_names != list(CATEGORY_HINTS):
+        settings["offered_categories"] = json.dumps(rules.category_names, ensure_ascii=False)
+    if rules.shape != PAPER_SHAPE:
+        settings |= {"levels": json.dumps(rules.levels), "sentences_per_task": rules.sentences_per_task}
+    if rules.continuations:
+        settings["continuations"] = True
+    return settings
 
 
 def direction_order(path: str = "") -> list[Any]:
@@ -163,7 +177,11 @@ def set_aside_counts(round: Round, *, names: bool = False) -> list[SetAside]:
             label = people[person.pk].label
             found.append(
                 SetAside(
-                    label, counts.get(person.pk, 0), redact.prose(person.why_set_aside), redact.prose(person.exclusion)
+                    label,
+                    counts.get(person.pk, 0),
+                    redact.prose(person.why_set_aside),
+                    redact.prose(person.exclusion),
+                    person.superseded,
                 )
             )
     return found
@@ -171,6 +189,23 @@ def set_aside_counts(round: Round, *, names: bool = False) -> list[SetAside]:
 
 def results_of(round: Round, table2_models: list[str] | None = None, *, only: Direction | None = None) -> AnyResults:
     """Of the whole round, or of one direction without reading the others."""
+    return results_from(code_answers(answer_table(round, only), check_names=False), table2_models)
+
+
+def joint_results(rounds: Sequence[Round], table2_models: list[str] | None = None) -> AnyResults:
+    if len(rounds) == 1:
+        return results_of(rounds[0], table2_models)
+    joined = join_answers({round.name: joinable_table(round) for round in rounds})
+    return results_from(code_answers(joined), table2_models)
+
+
+def joinable_table(round: Round) -> pd.DataFrame:
+    table = answer_table(round)
+    return table.assign(direction_id=table["pk"].map(direction_identities(round)))
+
+
+def answer_table(round: Round, only: Direction | None = None) -> pd.DataFrame:
+    """What the analysis reads of answers.csv."""
     if not only:
         require_generated(round)
     rules = round.rules
@@ -180,10 +215,8 @@ def results_of(round: Round, table2_models: list[str] | None = None, *, only: Di
         answers = answers.filter(task__direction=only)
     units = _table(directions, *DIRECTION_STATE, *WHERE).astype({"model": "category", "method": "category"})
     further = FurtherColumns(rules)
-    given = pd.DataFrame(
-        list(answers.values_list(*VOTE, *further.fields)), columns=[*VOTE, *further.field_names], dtype=object
-    )
-    given = further.coded(given, redactors_of(round).labels)
+    rows = list(answers.values_list(*VOTE, *further.fields))
+    given = further.coded(pd.DataFrame(rows, columns=[*VOTE, *further.field_names], dtype=object), round)
     table = units.merge(given, how="left", left_on="pk", right_on="task__direction")
     table = table.rename(columns={"number": "direction", "task__number": "task"}).assign(
         verdict=table["verdict"].mask(table["no_effect"].astype(bool), NO_EFFECT),
@@ -191,18 +224,11 @@ def results_of(round: Round, table2_models: list[str] | None = None, *, only: Di
     )
     if only or not rules.decoys:  # a decoy on its own is voted on like any direction
         del table["decoy"]
-    if rules.questions:
-        table["questions"] = pd.Categorical.from_codes(np.zeros(len(table), int), pd.Index([further.wording]))
-    ballots = replace(
-        code_answers(table, check_names=False),
-        stop=rules.stop,
-        reading=rules.reading,
-        simulated=round.simulated,
-        closed=round.state == Round.State.CLOSED,
-        offered=rules.category_names,
-        is_symmetric=rules.shape.is_symmetric,
+    settings = _settings(round) | ({"questions": further.wording} if rules.questions else {})
+    everywhere = np.zeros(len(table), np.int8)
+    return table.assign(
+        **{name: pd.Categorical.from_codes(everywhere, pd.Index([value])) for name, value in settings.items()}
     )
-    return results_from(ballots, table2_models)
 
 
 def _table(rows: QuerySet[Any], *fields: str) -> pd.DataFrame:

@@ -3,7 +3,7 @@ from django.urls.converters import StringConverter
 
 from annotation.api import annotators
 from annotation.protocol.rules import ROUND_NAME
-from annotation.views import accounts, joining, judging, staffing, wording
+from annotation.views import accounts, joining, judging, previewing, staffing, wording
 
 
 class NameConverter(StringConverter):
@@ -21,6 +21,7 @@ urlpatterns = [
     path("judge/<name:name>/", judging.next_task, name="judge"),
     path("judge/<name:name>/instruction/", judging.instruction, name="instruction"),
     path("judge/<name:name>/consent/", judging.consent, name="consent"),
+    path("judge/<name:name>/present/", judging.present),
     path("judge/<name:name>/answers/", judging.answers, name="judge-answers"),
     path("judge/<name:name>/back/", judging.back, name="judge-back"),
     path("join/<secret>/", joining.join, name="join"),
@@ -34,6 +35,7 @@ urlpatterns = [
     path("accounts/", accounts.accounts, name="accounts"),
     path("rounds/<name:name>/panel/", staffing.panel, name="panel"),
     path("rounds/<name:name>/panel/<int:number>/", staffing.person, name="person"),
+    path("rounds/<name:name>/preview/", previewing.journey, name="preview-journey"),
     path("rounds/<name:name>/links.csv", staffing.links, name="links"),
     path("rounds/<name:name>/instruction/", wording.wording, name="wording"),
 ]

@@ -8,7 +8,7 @@ from annotation.errors import Conflict, Refused
 from annotation.lib.phrases import counted
 from annotation.links import crowd_link, personal_link
 from annotation.models import Annotator, Round
-from annotation.panel import exclusion, mailing, people, seats
+from annotation.panel import erasure, exclusion, mailing, people, seats
 from annotation.panel.progress import round_progress
 from annotation.rounds import lifecycle
 from annotation.rounds.drafts import delete_round
@@ -127,6 +127,8 @@ def _reissue_open_link(order: Order) -> str:
 
 def _leave(order: Order) -> str:
     seats.release(order.person, actor=order.actor)
+    if order.round.rules.crowd and not order.person.finished_at:
+        return "Their seat is free. Whoever takes it does all of it, and their answers are then set aside."
     return "Their answers stay, and any other tasks of theirs are free."
 
 
@@ -136,8 +138,18 @@ def _return(order: Order) -> str:
 
 
 def _remove(order: Order) -> str:
-    seats.remove(order.person, actor=order.actor)
+    person = order.person
+    seats.remove(person, actor=order.actor)
+    if order.round.rules.crowd and not person.finished_at:
+        return "Their name and link are gone. Their answers are set aside once someone takes over their seat."
     return "Their name, address and link are gone; their answers stay."
+
+
+def _erase(order: Order) -> str:
+    erasure.erase(order.person, typed_name=order.name, actor=order.actor)
+    return (
+        "Their answers and identity are erased, and their tasks are free. Earlier backups and exports still hold them."
+    )
 
 
 def _exclude(order: Order) -> str:
@@ -169,6 +181,7 @@ ACTIONS: dict[str, Callable[[Order], str]] = {
     "leave": _leave,
     "return": _return,
     "remove": _remove,
+    "erase": _erase,
     "exclude": _exclude,
     "readmit": _readmit,
 }

@@ -7,7 +7,6 @@ from django.http import HttpRequest, HttpResponse
 
 from annotation.errors import STORAGE_FAILED, Refused
 from annotation.lib.redaction import SECRET_PATH
-from annotation.panel.crowd import RoundFull
 from annotation.views.notices import notice
 from evalsite.limits import body_limit
 
@@ -39,8 +38,7 @@ class SiteMiddleware:
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
         if isinstance(error, Refused):
-            title = "This study is full" if isinstance(error, RoundFull) else "That cannot be done"
-            return notice(request, title, str(error), error.status)
+            return notice(request, "That cannot be done", str(error), error.status)
         if isinstance(error, OperationalError | InterfaceError):
             logger.error("The database cannot be used: %s", error)
             return notice(request, "Please try again", STORAGE_FAILED, 503)

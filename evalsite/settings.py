@@ -55,7 +55,7 @@ _options_by_engine: dict[str, dict[str, Any]] = {
     "django.db.backends.sqlite3": {
         "transaction_mode": "IMMEDIATE",
         "timeout": 60,
-        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON",
     },
     # Only annotation/answers/queue.py's statements can be prepared.
     "django.db.backends.postgresql": {"connect_timeout": 5, "prepare_threshold": 2},

@@ -1,6 +1,5 @@
 """The pages that join generation, annotation and analysis."""
 
-import math
 from collections import Counter
 from typing import Any
 
@@ -19,6 +18,7 @@ from annotation.panel.progress import progress_of_rounds, round_progress
 from annotation.protocol.methods import SAMPLED
 from annotation.protocol.sizing import Plan, describe_sizing
 from annotation.rounds.drafts import has_answers
+from annotation.rounds.effort import describe_effort, expected_effort, real_tasks_each
 from annotation.views import staffing
 from annotation.views.access import admin_page, staff_page, user_of
 from evalsite.actions import Order, perform
@@ -74,7 +74,10 @@ def overview(request: HttpRequest, round: Round) -> HttpResponse:
         "progress": progress,
         "closing_question": missing + "Annotators will not be able to add or change answers.",
         "task_count": tasks,
-        "tasks_each": math.ceil(tasks * round.rules.answers_per_task / round.rules.annotators),
+        "tasks_each": real_tasks_each(round),
+        "effort": []
+        if round.opened_at
+        else describe_effort(round.rules, expected_effort(round.rules, real_tasks_each(round))),
         "sizing": describe_sizing(_plan_of(round, reviewed)),
         "power": detectable_difference(fewest_directions, most_methods),
     }

@@ -8,10 +8,10 @@ from annotation.protocol.forms.paper import READINGS
 from annotation.protocol.own_questions import READY_MADE
 from annotation.protocol.rules import Rules
 from annotation.protocol.settings import parse, parse_toml
-from annotation.protocol.shape import PAPER_SHAPE
 from annotation.protocol.study import Study
 
 PROPOSED_DECOYS = 10
+CROWD_FIELDS = ("completion_code", "completion_url", "partial_code", "pay_per_hour", "currency")
 
 
 class Section(NamedTuple):
@@ -48,6 +48,12 @@ class PanelForm(forms.Form):
         required=False, help_text="For a crowd platform: the round then has one open link, and ends with this code."
     )
 
+    completion_url = forms.CharField(
+        label="Completion address", required=False, help_text="A finisher's way back. Prolific's is known."
+    )
+    partial_code = forms.CharField(required=False, help_text="For people who are cut off before the end.")
+    pay_per_hour = forms.FloatField(required=False)
+    currency = forms.CharField(required=False, help_text="Such as GBP.")
     form = forms.ChoiceField(
         label="The main question",
         choices=[("paper", "Can you say what changes?"), ("concept", "Which end is more like a concept?")],
@@ -103,36 +109,32 @@ class PanelForm(forms.Form):
             "mark",
             "practice",
             "consent",
-            "completion",
         )
         return [
             Section("Questions", self._starting("form", "concepts", "decoys", "ready_made", "own_")),
             Section("Panel", self._starting(*panel)),
+            Section("A crowd platform", self._starting(*CROWD_FIELDS), is_folded=not self["completion_code"].value()),
         ]
 
-    def _settings(self) -> dict[str, Any]:
+    def _settings(self, form: str = "") -> dict[str, Any]:
         data = self.cleaned_data
+        form = form or data["form"]
         fields = {key: value for key, value in data.items() if key in Study.model_fields and value not in (None, "")}
         if fields["mark_changes"]:  # the default, which depends on the kind of model
             del fields["mark_changes"]
-        for key in ("decoys", "stop", "reading") if data["form"] == "concept" else ("concepts",):
+        for key in ("decoys", "stop", "reading") if form == "concept" else ("concepts",):
             fields.pop(key, None)  # the page has hidden them
-        if data["completion_code"]:
-            fields["crowd"] = {"completion_code": data["completion_code"]}
-        if questions := self._questions():
+        if crowd := {key: data[key] for key in CROWD_FIELDS if data[key] not in (None, "")}:
+            fields["crowd"] = crowd
+        if questions := self._questions(form):
             fields["questions"] = questions
         return fields
 
-    def _questions(self) -> list[dict[str, Any]]:
+    def _questions(self, form: str) -> list[dict[str, Any]]:
         data = self.cleaned_data
         questions = [dict(READY_MADE[name]) for name in data["ready_made"]]
-        levels = data["levels"] or PAPER_SHAPE.levels
-        has_signs = data["form"] != "concept" and levels[0] < 0 < levels[-1]
-        for question in questions:
-            if question["name"] == "change" and not has_signs:
-                question["text"] = "What changes, from top to bottom?"
-            if data["form"] == "concept":
-                question.pop("when", None)
+        for question in questions if form == "concept" else ():
+            question.pop("when", None)
         if data["own_question"]:
             options = [option.strip() for option in data["own_options"].split(";") if option.strip()]
             kind = "scale" if data["own_is_scale"] else "choices"
@@ -158,4 +160,5 @@ class ImportForm(PanelForm):
         ]
 
     def rules(self) -> Rules:
-        return parse(Rules, self._settings() | parse_toml(self.cleaned_data["more"], "Further settings"))
+        more = parse_toml(self.cleaned_data["more"], "Further settings")
+        return parse(Rules, self._settings(more.get("form", "")) | more)

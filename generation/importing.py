@@ -173,7 +173,8 @@ def _note_facts(direction: ReadDirection, line: TaskLine, where: str, named: str
 
 def _add_task(read: ReadFile, direction: ReadDirection, number: int, task: ReadTask, where: str, named: str) -> None:
     if number in direction.tasks:
-        raise Refused(f"{where}task {number} of {named} is there twice.")
+        advice = " A model's decoys are numbered together, whatever their method." if direction.decoy else ""
+        raise Refused(f"{where}task {number} of {named} is there twice.{advice}")
     if len(direction.tasks) == MOST_TASKS_PER_DIRECTION:
         raise Refused(f"{where}{named} has more than the limit of {MOST_TASKS_PER_DIRECTION} tasks.")
     first = read.first = read.first or task

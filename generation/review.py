@@ -63,6 +63,8 @@ def review(round: Round) -> Review:
     warnings = []
     for name, record in models:
         warnings += _warnings_of_model(name, record)
+    if round.rules.crowd and not round.rules.consent:
+        warnings.append("This crowd round has no consent page, so each arrival's id is stored without one.")
     if round.rules.decoys:
         with_decoys = set(round.directions.filter(decoy=True).values_list("model", flat=True))
         for model in sorted({cell.model for cell in methods} - with_decoys):

@@ -15,6 +15,7 @@ from annotation.models import Round
 from annotation.protocol.settings import MOST_STUDY_CHARACTERS
 from annotation.protocol.sizing import Plan, describe_sizing
 from annotation.protocol.study import Study, parse_study
+from annotation.rounds.effort import describe_effort, expected_effort
 from annotation.rounds.lifecycle import free_name, require_free_name
 from annotation.views.access import admin_page, user_of
 from generation.forms import ImportForm
@@ -109,6 +110,7 @@ def _preview(
         "fewest": fewest + checks,
         "most": fewest + checks + bool(spare),
         "too_few_people": study.annotators < study.tasks_per_direction * study.answers_per_task,
+        "effort": describe_effort(study, expected_effort(study, fewest + bool(spare))),
         "sizing": describe_sizing(Plan(study, checked.directions, study.tasks_per_direction, checked.sampled)),
         "previewed": _sources(study),
     }

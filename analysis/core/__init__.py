@@ -5,10 +5,11 @@ import pandas as pd
 from analysis.core.ballots import Ballots
 from analysis.core.cleaning import code_answers
 from analysis.core.concepts import ConceptResults
+from analysis.core.joining import join_answers
 from analysis.core.reading import read_answers
 from analysis.core.results import Results
 
-__all__ = ["AnyResults", "ConceptResults", "Results", "analyse", "read_answers", "results_from"]
+__all__ = ["AnyResults", "ConceptResults", "Results", "analyse", "join_answers", "read_answers", "results_from"]
 
 AnyResults = Results | ConceptResults
 

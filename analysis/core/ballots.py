@@ -24,10 +24,13 @@ class Replies:
 class Ballots:
     """`directions` has a row for each direction, answered or not; the arrays have one for each answer."""
 
-    directions: pd.DataFrame  # model, method, direction, no_effect, planned_answers, decoy, round and perhaps concept
+    directions: (
+        pd.DataFrame
+    )  # model, method, direction, no_effect, planned_answers, decoy, its first round and perhaps concept
     direction: np.ndarray  # a row of `directions`
     task: np.ndarray  # a number for each task of any direction, from 0
     task_number: np.ndarray  # within its direction
+    round: np.ndarray  # a number for each round, from 0
     annotator: np.ndarray  # a number for each person, from 0
     verdict: np.ndarray  # an index into `labels`
     category: np.ndarray  # an index into `categories`, or -1
@@ -64,6 +67,7 @@ class Ballots:
             direction=(chosen.cumsum() - 1)[self.direction[kept]],
             task=combine(self.task[kept], np.zeros(kept.sum(), int)),
             task_number=self.task_number[kept],
+            round=self.round[kept],
             annotator=self.annotator[kept],
             verdict=self.verdict[kept],
             category=np.where(category >= 0, np.searchsorted(used, category), -1),

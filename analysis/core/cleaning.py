@@ -24,6 +24,8 @@ from annotation.protocol.stopping import STOP_RULES
 
 REQUIRED = ("model", "method", "direction", "task", "annotator", "verdict", "category")
 SETTINGS = ("stop", "reading", "simulated", "round", "closed", "offered_categories", "levels", "questions")
+# Read only where tables are joined.
+IDENTITY = ("sentences_per_task", "continuations", "direction_id")
 OPTIONAL = ("planned_answers", "decoy", "concept", "outcome", *SETTINGS)
 MOST_CATEGORY_NAMES = 100
 
@@ -73,6 +75,7 @@ def code_answers(answers: pd.DataFrame, *, check_names: bool = True) -> Ballots:
         direction[answered],
         task,
         task_number,
+        round[answered],
         annotator,
         verdict[answered],
         category[answered],
@@ -137,6 +140,8 @@ def _directions(
             raise Refused("The table has only decoys.")
     number = columns["direction"].whole_numbers()
     direction = combine(combine(model, method), number)
+    if round.any() and decoy.any():  # each round mixes its own
+        direction = combine(direction, round * decoy)
     a_row_of = np.zeros(direction.max() + 1, int)
     a_row_of[direction] = np.arange(len(direction))
     first_round = np.full(len(a_row_of), round.max())

@@ -15,6 +15,7 @@ from annotation.protocol.forms.paper import NO_EFFECT
 from annotation.protocol.sizing import SHUFFLES
 
 CHANCE = 0.5
+CONTROL = "random"  # the only fair baseline where the levels are not symmetric
 # Six cannot pass Holm's correction among three methods, and a few more say little about other concepts.
 FEWEST_CONCEPTS = 10
 POINTS = np.array(list(OUTCOME_SCORES.values()))
@@ -60,8 +61,10 @@ class ConceptResults(Tally):
         """Each pair of methods, the leader first, on the tasks that both have, by flipping signs."""
         rows = []
         for first, second in combinations(self._by_method, 2):
+            if not self.ballots.is_symmetric and CONTROL not in (first, second):
+                continue
             differences = (self._by_method[first] - self._by_method[second]).dropna()
-            if differences.mean() < 0:
+            if _weighted(differences).mean() < 0:
                 first, second, differences = second, first, -differences
             if len(differences):
                 rows.append({"first": first, "second": second, **_test(differences, reach=1)})
@@ -80,11 +83,13 @@ class ConceptResults(Tally):
     def _tasks(self) -> pd.DataFrame:
         """A row for each answered task. A direction without effect scores ½ on each that its concept has elsewhere."""
         ballots = self.ballots
-        units = ballots.directions[["round", "model", "method", "concept"]]
+        units = ballots.directions[["round", "model", "method", "concept"]].reset_index(names="direction")
         number = np.zeros(len(self._direction_of_task), int)
         number[ballots.task] = ballots.task_number
         score = np.bincount(ballots.task, POINTS[ballots.verdict]) / np.bincount(ballots.task)
-        answered = units.iloc[self._direction_of_task].assign(task=number, score=score)
+        round = np.zeros_like(number)
+        round[ballots.task] = ballots.round
+        answered = units.iloc[self._direction_of_task].assign(task=number, round=round, score=score)
         idle = units[self._no_effect & self._counted].merge(answered[PAIR].drop_duplicates(), how="left")
         return pd.concat([answered, idle.fillna({"task": 1}).astype({"task": int}).assign(score=CHANCE)])
 
@@ -98,13 +103,13 @@ class ConceptResults(Tally):
         sums = {outcome: (outcome, "sum") for outcome in CONCEPT_OUTCOMES}
         cells = self.directions[self._counted].groupby(keys, observed=True)
         table = cells.agg(directions=("score", "size"), **sums, score=("score", "mean"))
-        task_scores = self._tasks["score"].to_numpy()
+        leads = self._tasks["score"].to_numpy() - CHANCE
+        direction = self._tasks["direction"].to_numpy()
         rows_of = self._tasks.groupby(keys, observed=True).indices
         intervals = []
-        for cell, score in table["score"].items():
-            scores = task_scores[rows_of[cell]]
-            # The two means differ only where directions have unequal numbers of tasks.
-            intervals.append(np.clip(np.array(mean_interval(scores)) + score - scores.mean(), 0, 1))
+        for cell in table.index:
+            _, owner, sizes = np.unique(direction[rows_of[cell]], return_inverse=True, return_counts=True)
+            intervals.append(mean_interval(CHANCE + leads[rows_of[cell]] * sizes.mean() / sizes[owner]))
         table[["low", "high"]] = np.reshape(intervals, (-1, 2))
         table = table.reset_index().astype(dict.fromkeys(keys, str))
         return table[[*reversed(keys), "directions", *CONCEPT_OUTCOMES, "score", "low", "high"]]
@@ -121,8 +126,14 @@ def sign_flip_p(differences: np.ndarray) -> float:
     return (int(as_extreme.sum()) + 1) / (SHUFFLES + 1)
 
 
+def _weighted(differences: pd.Series) -> pd.Series:
+    """Scaled so that their mean is that over directions, as in the tables, however many tasks each has."""
+    by_direction = differences.groupby(["model", "concept"], observed=True)
+    return differences * len(differences) / (by_direction.transform("size") * by_direction.ngroups)
+
+
 def _test(differences: pd.Series, reach: float) -> dict[str, Any]:
-    by_task = differences.to_numpy()
+    by_task = _weighted(differences).to_numpy()
     by_concept = differences.groupby("concept", observed=True).mean().to_numpy()
     low, high = mean_interval(by_task, -reach, reach)
     found = {"difference": by_task.mean(), "low": low, "high": high, "p": sign_flip_p(by_task)}

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from analysis.core.cleaning import REQUIRED, is_used, require_columns
+from analysis.core.cleaning import IDENTITY, REQUIRED, is_used, require_columns
 from annotation.errors import Refused
 from annotation.lib.names import name_key, spellings
 from annotation.lib.sheets import Header, find_header, unguarded
@@ -19,14 +19,16 @@ SPARE_COLUMNS = 4
 _VERDICTS = spellings(VERDICTS)
 
 
-def read_answers(path: str | Path) -> pd.DataFrame:
+def read_answers(path: str | Path, *, for_joining: bool = False) -> pd.DataFrame:
     """The columns of a CSV or TSV file that the analysis uses, as text, indexed by a spreadsheet's row numbers."""
     path = Path(path)
     header = find_header(path, lambda names: len(set(names) & set(REQUIRED)))
     if path.stat().st_size > MOST_BYTES:
         raise Refused(f"{path.name} is larger than the limit of {MOST_BYTES // 10**9} GB.")
     require_columns(header.names, path.name)
-    used = {index: name for index, name in enumerate(header.names) if is_used(name)}
+    used = {
+        index: name for index, name in enumerate(header.names) if is_used(name) or (for_joining and name in IDENTITY)
+    }
     width = len(header.names)
     # Of the other columns, only the first byte is kept, which costs next to nothing.
     kinds = {index: "category" if index in used else "S1" for index in range(width + SPARE_COLUMNS)}

@@ -1,6 +1,7 @@
 """Tables 1 to 4 and the statistics around them. Each is computed when it is first asked for."""
 
 from collections import Counter
+from collections.abc import Callable
 from functools import cached_property
 from itertools import combinations
 from typing import Any
@@ -8,10 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from analysis.core import scores
 from analysis.core.ballots import VERDICTS, Ballots
 from analysis.core.cleaning import category_order
 from analysis.core.inference import fisher_exact, holm, wilson_interval
+from analysis.core.scores import CellTally, Tallies, compare_scores, score_table
 from analysis.core.tally import CELL, Tally
 from analysis.core.vote import PARTIAL, YES, count_votes, majority_verdicts, plurality_shares
 from annotation.errors import Refused
@@ -135,11 +136,11 @@ class Results(Tally):
     @cached_property
     def comparisons(self) -> pd.DataFrame:
         """Each pair of a model's methods, the leader first, by Fisher's exact test; Holm's correction is per model."""
-        return _compare(self.table1, self.models)
+        return _compare(self.table1, self.models, self._share_their_rounds)
 
     @cached_property
     def comparisons_yes_only(self) -> pd.DataFrame:
-        return _compare(self.table1_yes_only, self.models)
+        return _compare(self.table1_yes_only, self.models, self._share_their_rounds)
 
     @cached_property
     def robustness(self) -> pd.DataFrame:
@@ -187,32 +188,54 @@ class Results(Tally):
     @cached_property
     def direction_scores(self) -> np.ndarray:
         """The mean of each direction's answers, with Yes 1 and Partially ½. A stop rule leaves only its majority."""
-        if self.ballots.stop != "never":
-            return np.isin(self._outcome, [OUTCOMES.index(name) for name in self.interpretable]).astype(float)
-        points = self.counts[:, YES] + (0 if self.yes_only_leads else 0.5) * self.counts[:, PARTIAL]
-        return points / np.maximum(self._answers, 1)
+        return self._score_of(self.counts @ self._points, self._answers)
+
+    @property
+    def _points(self) -> np.ndarray:
+        """By verdict."""
+        partially = 1 if self.ballots.stop != "never" else 0 if self.yes_only_leads else 0.5
+        return np.array([1, partially, 0, 0])
+
+    def _score_of(self, points: np.ndarray, answers: np.ndarray) -> np.ndarray:
+        return (2 * points > answers).astype(float) if self.ballots.stop != "never" else points / np.maximum(answers, 1)
+
+    def _tallies(self, rounds: int) -> dict[str, Tallies]:
+        """By method: the points of each direction that the tables rest on, in each round. Decoys come last."""
+        ballots = self.ballots
+        units = ballots.directions
+        place = ballots.direction * rounds + ballots.round
+        points = np.bincount(place, self._points[ballots.verdict], len(units) * rounds).reshape(-1, rounds)
+        answers = np.bincount(place, minlength=len(units) * rounds).reshape(-1, rounds)
+        is_in = answers > 0
+        is_in[self._no_effect, units["round"].to_numpy()[self._no_effect]] = True
+        found: dict[str, Tallies] = {}
+        counted = np.flatnonzero(self._counted)
+        cells = list(self._cells.itertuples(index=False, name=None))
+        places: Any = pd.Series(counted).groupby(self._cell[counted]).indices
+        for cell in sorted(places):
+            method, model = cells[cell]
+            rows = counted[places[cell]]
+            found.setdefault(method, {})[model] = CellTally(points[rows], answers[rows], is_in[rows], self._score_of)
+        return found
 
     @cached_property
-    def _scored(self) -> pd.DataFrame:
-        """The directions that the tables rest on, and then the decoys."""
-        own = self.ballots.directions[["model", "method", "round", "decoy"]].assign(score=self.direction_scores)
-        own = own[self._counted]
-        if self.of_decoys is None:
-            return own
-        both = pd.concat([own, self.of_decoys._scored])
-        return both.astype(
-            {"model": "category", "method": pd.CategoricalDtype([*self.methods, *self.of_decoys.methods])}
-        )
+    def _by_method(self) -> dict[str, Tallies]:
+        rounds = 1 + max(self.with_decoys.directions["round"].max(), self.with_decoys.round.max(initial=0))
+        return self._tallies(rounds) | (self.of_decoys._tallies(rounds) if self.of_decoys else {})
+
+    def _share_their_rounds(self, model: str, first: str, second: str) -> bool:
+        """Table 1 pools all of a method's rounds, so a pair's must be the same, or their panels would differ."""
+        return np.array_equal(self._by_method[first][model].rounds, self._by_method[second][model].rounds)
 
     @cached_property
     def scores(self) -> pd.DataFrame:
         """The mean score of each model's directions by each method, and of its decoys, with a 95% interval."""
-        return scores.score_table(self._scored)
+        return score_table(self._by_method)
 
     @cached_property
     def score_comparisons(self) -> pd.DataFrame:
         """Each pair of methods, the leader first, and each against decoys: pooled over models, by permutation."""
-        return scores.compare_scores(self._scored)
+        return compare_scores(self._by_method, has_decoys=self.of_decoys is not None)
 
     @cached_property
     def status(self) -> dict[str, Any]:
@@ -240,13 +263,14 @@ def _shares(groups: pd.DataFrame, counts: np.ndarray, column: str, labels: Any) 
     )
 
 
-def _compare(table1: pd.DataFrame, models: list[str]) -> pd.DataFrame:
+def _compare(table1: pd.DataFrame, models: list[str], can_test: Callable[[str, str, str], bool]) -> pd.DataFrame:
     judged, rows = [cell for cell in table1.to_dict("records") if cell["directions"]], []
     for model in models:
         ranked = sorted((cell for cell in judged if cell["model"] == model), key=lambda cell: -cell["proportion"])
         pairs = [
             (a["method"], b["method"], a["count"], a["directions"], b["count"], b["directions"])
             for a, b in combinations(ranked, 2)
+            if can_test(model, a["method"], b["method"])
         ]
         p_values = np.array([fisher_exact(*pair[2:]) for pair in pairs])
         rows += [(model, *pair, p, adjusted) for pair, p, adjusted in zip(pairs, p_values, holm(p_values), strict=True)]

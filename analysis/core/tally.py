@@ -104,6 +104,7 @@ class Tally:
         judged, votes = self._votes_of_one_person
         return {
             "form": "concept" if ballots.asks_concept else "paper",
+            "rounds": len({*pd.unique(ballots.directions["round"]), *np.flatnonzero(np.bincount(ballots.round))}),
             "provisional": not finished.all() and not ballots.closed,
             "incomplete": not finished.all() and ballots.closed,
             "simulated": ballots.simulated,

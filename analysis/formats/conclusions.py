@@ -1,9 +1,10 @@
 """What a round's scores allow one to conclude, in plain sentences."""
 
+from math import comb
 from typing import Any
 
 from analysis.core import AnyResults, ConceptResults, Results
-from analysis.core.concepts import FEWEST_CONCEPTS
+from analysis.core.concepts import CONTROL, FEWEST_CONCEPTS
 from analysis.formats import statements
 from analysis.formats.score_layout import how_scored
 from analysis.formats.table import number, records
@@ -57,7 +58,7 @@ def _of_concepts(results: ConceptResults) -> list[str]:
     if not results.ballots.is_symmetric:
         control = (
             "Random directions are the control"
-            if "random" in results.methods
+            if CONTROL in results.methods
             else "The round has no random directions as a control"
         )
         sentences.append(
@@ -66,6 +67,12 @@ def _of_concepts(results: ConceptResults) -> list[str]:
         )
     sentences += [_between_methods(row) + _over_concepts(row) for row in pairs[:MOST_NAMED]]
     sentences += _the_rest(pairs)
+    methods = len(results.accuracy["method"].unique())
+    possible = comb(methods, 2) if results.ballots.is_symmetric else (methods - 1) * (CONTROL in results.methods)
+    if len(pairs) < possible:
+        sentences.append(
+            "Some methods are not compared, since they have no answered task of the same round, concept and number."
+        )
     for rows, what in ((by_chance, "against chance"), (pairs, "between methods")):
         tasks = max((row["tasks"] for row in rows), default=0)
         if rows and not could_be_significant(2 ** min(tasks, 64), len(rows)):

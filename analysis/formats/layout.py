@@ -140,6 +140,8 @@ def _comparisons(results: Results, key: str) -> Table:
     ]
     title = f"Methods compared ({COUNTED[key.endswith('yes_only')]})"
     notes = ["Fisher's exact test, two-sided, on directions. Holm's correction is within each model."]
+    if results.status["rounds"] > 1:
+        notes.append("Only methods that are in the same rounds are tested.")
     return Table(
         key,
         title,

@@ -74,6 +74,8 @@ def _effect_of_stopping(status: Status) -> str:
 def summary(status: Status) -> list[str]:
     """The counts, and then whatever qualifies them."""
     found = [f"{answers_given(status)}, on {directions_answered(status)}."]
+    if status["rounds"] > 1:
+        found.append(f"They are from {status['rounds']} rounds, whose annotators are counted apart.")
     if decoys := status["decoy_directions"]:
         found.append(f"Besides those, {counted(decoys, 'decoy')} got {counted(status['decoy_answers'], 'answer')}.")
     if without_effect := status["directions_no_effect"]:

@@ -65,13 +65,16 @@ def search_directions(round: Round, table: pd.DataFrame, query: str) -> pd.DataF
 def names_given(round: Round, answers: Answers) -> dict[int, Counter[str]]:
     """By direction: the replies to questions of text, and people's own categories."""
     texts = [question.name for question in round.rules.questions if question.kind == "text"]
-    redact = cache(redactors_of(round).labels)
+    redact = redactors_of(round)
+    in_categories = cache(redact.labels)
+    in_replies = cache(redact.prose)
     answers = answers.counted() if texts else answers.counted().exclude(custom_category="")
     called: dict[int, Counter[str]] = defaultdict(Counter)
     for direction, category, replies in answers.values_list("task__direction", "custom_category", "replies").iterator(
         5000
     ):
-        if names := {redact(name).lower() for name in (category, *map(replies.get, texts)) if name}:
+        given = [in_categories(category), *(in_replies(replies.get(name, "")) for name in texts)]
+        if names := {name.lower() for name in given if name}:
             called[direction].update(sorted(names))
     return called
 
@@ -111,7 +114,7 @@ def dossiers(round: Round, rows: pd.DataFrame, *, with_tasks: bool = True) -> li
             if person := people.get(answer.annotator_id):
                 answer.comment = redact.prose(answer.comment)
                 answer.custom_category = redact.labels(answer.custom_category)
-                answer.replies = redacted_replies(answer.replies, round.rules, redact.labels)
+                answer.replies = redacted_replies(answer.replies, round.rules, redact.prose)
                 given.append((person.label, answer, redact.prose(person.why_set_aside) if answer.excluded else ""))
         tasks[task.direction_id].append((task, given))
     return [{**row, "seeds": seeds[row["id"]], "tasks": tasks[row["id"]]} for row in found]

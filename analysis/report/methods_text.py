@@ -1,7 +1,6 @@
 """A methods paragraph for a paper, filled in from the round."""
 
 from analysis.core import AnyResults, ConceptResults, Results
-from analysis.core.concepts import FEWEST_CONCEPTS
 from analysis.formats import statements
 from analysis.formats.plain import markdown_text
 from analysis.formats.score_layout import ACCURACY_NOTE, how_scored
@@ -95,24 +94,28 @@ def _papers_form(results: Results) -> list[str]:
 def _concept_form(round: Round, results: ConceptResults) -> list[str]:
     concepts = list(results.ballots.directions["concept"].cat.categories)
     named = f" ({'; '.join(concepts)})" if len(concepts) <= MOST_NAMED_CONCEPTS else ""
-    if round.rules.shape.is_symmetric:
-        baseline = "with chance, which is 0.5, and with each other"
-    else:
-        baseline = "with each other, and not with chance, since the levels were not symmetric"
-    over = (
-        "over tasks and over concepts"
-        if len(concepts) >= FEWEST_CONCEPTS
-        else "over tasks, which speaks for these vectors alone"
-    )
-    return [
+    sentences = [
         f"Each direction was meant to make text more like a concept, of which there were {len(concepts):,}{named}.",
         "A task was shown upright or turned over, by the seed, without levels or marks, and annotators said which end "
         "was more like the concept, or neither.",
         ACCURACY_NOTE,
-        f"Methods were compared {baseline}, by flipping the signs of paired differences 9,999 times, {over}, "
-        "with Holm's correction.",
-        "Intervals are Student's t over tasks, with one added at each end of the scale.",
+        "Accuracy is the mean over directions, and its interval Student's t over tasks, with one added at each "
+        "end of the scale.",
     ]
+    tests = {
+        "with chance, which is 0.5": results.accuracy_against_chance,
+        "with each other" if round.rules.shape.is_symmetric else "with random directions": results.accuracy_comparisons,
+    }
+    if made := [baseline for baseline, table in tests.items() if len(table)]:
+        by_concepts = any(table["p_concepts"].notna().any() for table in tests.values())
+        over = "over tasks and over concepts" if by_concepts else "over tasks, which speaks for these vectors alone"
+        sentences.append(
+            f"Methods were compared {', and '.join(made)}, by flipping the signs of paired differences 9,999 times, "
+            f"{over}, with Holm's correction."
+        )
+    if not round.rules.shape.is_symmetric:
+        sentences.append("The levels were not symmetric, so nothing was compared with chance.")
+    return sentences
 
 
 def _decoys(round: Round) -> list[str]:
@@ -187,10 +190,17 @@ def _departures_of_panel(round: Round, status: statements.Status) -> list[str]:
     if excluded := [person.answers for person in aside if person.exclusion]:
         people = counted(len(excluded), "annotator")
         found.append(f"We excluded {people}, and set aside their {counted(sum(excluded), 'answer')} (exclusions.csv).")
-    if replaced := sum(person.answers for person in aside if not person.exclusion):
+    if unfinished := sum(person.answers for person in aside if person.superseded and not person.exclusion):
+        found.append(
+            f"We set aside {counted(unfinished, 'answer')} of people who did not finish, "
+            "and whose whole seats others took over (excluded-answers.csv)."
+        )
+    if erased := round.provenance.erased:
+        found.append(f"We erased the answers of {counted(erased, 'person', 'people')}.")
+    if replaced := sum(person.answers for person in aside if not (person.exclusion or person.superseded)):
         found.append(
             f"We set aside {counted(replaced, 'answer')} of readmitted annotators, "
-            "whose tasks others had answered again meanwhile (excluded-answers.csv)."
+            "whose tasks others had taken over meanwhile (excluded-answers.csv)."
         )
     if status["directions_with_a_repeated_annotator"]:
         found.append("Some directions were judged more than once by one person.")

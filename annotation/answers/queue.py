@@ -54,7 +54,8 @@ def find_annotator(purpose: str, secret: str) -> Annotator | None:
     """Whose valid link or token this is. Their round comes along, with only the fields that answering reads."""
     row = _fetch(
         """SELECT r.name AS round_name, r.state, r.study,
-                  a.id, a.round_id, a.name, a.key, a.secret_version, a.consented_at, a.active_at, a.finished_at
+                  a.id, a.round_id, a.name, a.participant, a.key,
+                  a.secret_version, a.consented_at, a.active_at, a.finished_at
            FROM annotation_annotator a JOIN annotation_round r ON r.id = a.round_id
            WHERE a.key = %(key)s AND NOT a.revoked AND NOT r.simulated""",
         key=key_in(secret),

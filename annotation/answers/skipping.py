@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from django.db.models import Count, Q
 
 from annotation.lib.bulk import batches
-from annotation.models import Answer, Assignment, Direction, Round
+from annotation.models import Answer, Assignment, Direction, Round, Seat
 from annotation.protocol.forms.paper import INTERPRETABLE
 from annotation.protocol.rules import Rules
 from annotation.protocol.stopping import is_decided
@@ -30,6 +30,27 @@ def apply_stop_rule(round: Round, directions: Iterable[int | None]) -> None:
         Assignment.objects.filter(task__direction__in=decided).waiting().update(status=Status.SKIPPED)
         skipped = Assignment.objects.filter(task__direction__in=undecided).filter(status=Status.SKIPPED)
         skipped.update(status=Status.WAITING)
+
+
+def pass_on_the_rest(seat: Seat) -> None:
+    """A crowd's finisher has gone. What they were spared moves to spare seats, which are free once it is needed again.
+
+    A spare seat never has one direction twice, or more tasks than the finisher's had.
+    """
+    real = seat.assignments.real()
+    rest = list(real.exclude(status=Status.ANSWERED).values_list("pk", "task__direction"))
+    if not rest:
+        return
+    most = real.count()
+    spare = Seat.objects.filter(round=seat.round_id, is_spare=True, annotator=None, kept_for=None)
+    held: dict[int, set[int]] = {pk: set() for pk in spare.order_by("pk").values_list("pk", flat=True)}
+    for pk, direction in Assignment.objects.real().filter(seat__in=spare).values_list("seat", "task__direction"):
+        held[pk].add(direction)
+    for assignment, direction in rest:
+        taker = next((pk for pk, theirs in held.items() if direction not in theirs and len(theirs) < most), None)
+        taker = taker or Seat.objects.create(round_id=seat.round_id, is_spare=True).pk
+        held.setdefault(taker, set()).add(direction)
+        Assignment.objects.filter(pk=assignment).update(seat=taker)
 
 
 def _decided(rules: Rules, directions: list[int]) -> set[int]:

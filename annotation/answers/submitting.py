@@ -2,22 +2,33 @@
 
 from dataclasses import asdict, dataclass
 from datetime import datetime
+from urllib.parse import urlencode
 
 from django.utils import timezone
 
 from annotation.answers import queue
-from annotation.answers.skipping import apply_stop_rule, lock_direction
+from annotation.answers.skipping import apply_stop_rule, lock_direction, pass_on_the_rest
 from annotation.errors import Conflict, Refused
 from annotation.lib.locks import writing
-from annotation.models import Annotator, Answer, Round
+from annotation.models import Annotator, Answer, Round, Seat
 from annotation.protocol.forms.form import Judgement
+from annotation.protocol.rules import Crowd
+from annotation.rounds.lifecycle import locked
 
 MOST_REVISIONS = 100
+PROLIFIC_COMPLETION = "https://app.prolific.com/submissions/complete?"
 
 
 class NotYours(Refused):
     def __init__(self) -> None:
         super().__init__("This task is not in your queue. It may have been handed to someone else.")
+
+
+class OtherBrowser(Refused):
+    status = 403
+
+    def __init__(self) -> None:
+        super().__init__("Answers can be read and changed only in the browser in which you began.")
 
 
 class AnswerChanged(Conflict):
@@ -39,19 +50,53 @@ class Standing:
     done: int
     total: int
     completion_code: str = ""
+    completion_url: str = ""
+    reason: str = ""  # why they were released: excluded, left or idle
+    partial_code: str = ""
 
 
 def standing_of(annotator: Annotator) -> Standing:
     found = queue.look_at_queue(annotator)
     crowd = annotator.round.rules.crowd
     if crowd and found.is_seated and not found.next_task and not annotator.finished_at:
-        annotator.finished_at = timezone.now()
-        with writing():
-            Annotator.objects.filter(pk=annotator.pk).update(finished_at=annotator.finished_at)
-    if crowd and annotator.finished_at:  # the code stays theirs, and tasks that reopen go to the next arrival
-        return Standing("done", None, found.done, found.done, crowd.completion_code)
+        found = _finish(annotator)
+    if crowd and annotator.finished_at:  # the code stays theirs
+        return Standing("done", None, found.done, found.done, crowd.completion_code, way_back(crowd, annotator))
     state = _state_of(annotator, found)
-    return Standing(state, found.next_task if state == "open" else None, found.done, found.done + found.left)
+    return Standing(
+        state,
+        found.next_task if state == "open" else None,
+        found.done,
+        found.done + found.left,
+        reason=_why_released(annotator) if state == "released" else "",
+        partial_code=crowd.partial_code or "" if crowd and state in ("released", "closed") else "",
+    )
+
+
+def way_back(crowd: Crowd, annotator: Annotator) -> str:
+    """The address at which a finisher's platform takes their code, where it is known."""
+    if not crowd.completion_url and annotator.platform == "Prolific":
+        return PROLIFIC_COMPLETION + urlencode({"cc": crowd.completion_code})
+    return crowd.completion_url or ""
+
+
+def _finish(annotator: Annotator) -> queue.Queue:
+    """Unless a task has been reopened in this very moment."""
+    with locked(annotator.round):
+        found = queue.look_at_queue(annotator)
+        if found.is_seated and not found.next_task:
+            annotator.finished_at = timezone.now()
+            Annotator.objects.filter(pk=annotator.pk, finished_at=None).update(finished_at=annotator.finished_at)
+            pass_on_the_rest(Seat.objects.get(annotator=annotator))
+    return found
+
+
+def _why_released(annotator: Annotator) -> str:
+    facts = Annotator.objects.filter(pk=annotator.pk).values_list("exclusion", "has_left").first()
+    exclusion, has_left = facts or ("", True)
+    if exclusion:
+        return "excluded"
+    return "idle" if annotator.participant and not has_left else "left"
 
 
 def _state_of(annotator: Annotator, found: queue.Queue) -> str:
@@ -100,6 +145,8 @@ def _revise(annotator: Annotator, key: str, judgement: Judgement, replaces: int 
         return answer.revision
     if answer.task.is_practice:  # it counts for nothing, and the first try has had its feedback
         return answer.revision
+    if annotator.is_guest:
+        raise OtherBrowser
     if _is_late_retry(answer, judgement, replaces or 0):
         raise AnswerChanged(answer, is_late_retry=True)
     state = _state_of_their_round(annotator)

@@ -89,6 +89,7 @@ def _reply(annotator: Annotator, **reply: Any) -> Response:
             reply["task"]["practice"] = True
     if standing.state == "consent":
         reply["consent"] = annotator.round.rules.consent
-    if standing.completion_code:
-        reply["completion_code"] = standing.completion_code
+    for field in ("completion_code", "completion_url", "reason", "partial_code"):
+        if value := getattr(standing, field):
+            reply[field] = value
     return Response(STANDING.to_representation(reply))

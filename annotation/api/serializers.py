@@ -99,6 +99,9 @@ class StandingSerializer(serializers.Serializer):
     revision = serializers.IntegerField(required=False, help_text="of the answer just sent")
     consent = serializers.CharField(required=False)
     completion_code = serializers.CharField(required=False)
+    completion_url = serializers.CharField(required=False)
+    reason = serializers.CharField(required=False, help_text="why they were released: excluded, left or idle")
+    partial_code = serializers.CharField(required=False)
 
 
 def read_body(serializer: serializers.Serializer, request: Any) -> dict[str, Any]:

@@ -34,7 +34,7 @@ def redactors_of(round: Round, *, keep_names: bool = False) -> Redactors:
             for person in round.annotators.all():
                 stand_ins |= _stand_ins_for(person)
     if round.rules.crowd:
-        stand_ins[round.rules.crowd.completion_code] = "[withheld]"
+        stand_ins |= dict.fromkeys(round.rules.crowd.secrets.values(), "[withheld]")
     return Redactors.of(stand_ins)
 
 
@@ -74,7 +74,7 @@ def _redact_answer(answer: Answer, rules: Rules, in_comments: Redactor, in_label
     def redacted(said: dict[str, Any]) -> dict[str, Any]:
         texts = {"comment": in_comments(said["comment"]), "custom_category": in_labels(said["custom_category"])}
         if said.get("replies"):
-            return said | texts | {"replies": redacted_replies(said["replies"], rules, in_labels)}
+            return said | texts | {"replies": redacted_replies(said["replies"], rules, in_comments)}
         return said | texts
 
     before = {field: getattr(answer, field) for field in ("comment", "custom_category", "replies", "history")}

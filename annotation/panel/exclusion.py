@@ -33,10 +33,10 @@ def exclude(person: Annotator, reason: str, *, actor: str) -> None:
                 vacate(person, keep=True)
                 count = counted(person.answers.counted().count(), "answer")
                 log(round, actor, f"Excluded {person.pseudonym} and their {count}: {reason}")
-            remain = _set_some_aside(person)
+            remain = set_some_aside(person)
         while remain:
             with locked(round):
-                remain = _set_some_aside(person)
+                remain = set_some_aside(person)
 
 
 def readmit(person: Annotator, *, actor: str) -> str:
@@ -58,12 +58,12 @@ def readmit(person: Annotator, *, actor: str) -> str:
             outcome = f"Readmitted {person.pseudonym}: {counted(restored, 'answer counts', 'answers count')} again."
             if replaced := person.answers.set_aside().count():
                 stay = counted(replaced, "stays", "stay")
-                outcome += f" {stay} aside, since others have answered those tasks meanwhile."
+                outcome += f" {stay} aside, since others have taken over those tasks meanwhile."
             log(round, actor, outcome)
         return outcome
 
 
-def _set_some_aside(person: Annotator) -> bool:
+def set_some_aside(person: Annotator) -> bool:
     """Returns whether more may remain."""
     rows = list(person.answers.counted().values_list("pk", "assignment", "task__direction")[:BATCH_ROWS])
     if not rows:
@@ -80,7 +80,10 @@ def _set_some_aside(person: Annotator) -> bool:
 
 def _count_again(round: Round, answers: Answers) -> int:
     """Fill each open assignment with the earliest of these that a person in good standing gave."""
-    aside = answers.set_aside().filter(annotator__exclusion="").exclude(assignment__status=Status.ANSWERED)
+    aside = answers.set_aside().filter(annotator__exclusion="", annotator__superseded=False)
+    aside = aside.exclude(assignment__status=Status.ANSWERED)
+    if round.rules.crowd:  # whoever has taken over their seat does all of it
+        aside = aside.filter(assignment__seat__annotator=None)
     earliest: dict[int, int] = {}
     directions = []
     for assignment, answer, direction in aside.order_by("pk").values_list("assignment", "pk", "task__direction"):

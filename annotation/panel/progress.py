@@ -8,13 +8,20 @@ from statistics import median
 from django.db.models import Count, QuerySet
 
 from annotation.lib.bulk import snapshot
+from annotation.lib.phrases import counted
+from annotation.lib.words import words_of
 from annotation.models import Annotator, Answer, Assignment, Round, Seat, Task
 from annotation.panel.mailing import has_been_emailed
 from annotation.protocol.forms.concept import outcome_of
 from annotation.protocol.forms.form import Question
 from annotation.protocol.forms.paper import INTERPRETABLE
+from annotation.rounds.effort import minutes_of
 
 Status = Assignment.Status
+FEWEST_TO_FLAG = 5
+# About three times a quick reader's pace, over words that a group does not repeat.
+FASTEST_WORDS_A_SECOND = 20
+SAMPLED_TASKS = 10
 
 
 @dataclass
@@ -79,6 +86,9 @@ class PersonProgress:
     checks_passed: int = 0
     checks_waiting: int = 0
     times: list[float] = field(default_factory=list)
+    other_times: list[float] = field(default_factory=list)  # of practice and checks
+    reading_seconds: float = 0  # the least in which one of the round's tasks can be read
+    mix: Counter[str] = field(default_factory=Counter)  # as `verdicts`, with those set aside
     pairs: int = 0
     pairs_agreed: int = 0
 
@@ -98,6 +108,22 @@ class PersonProgress:
     @property
     def median_seconds(self) -> float | None:
         return median(self.times) if self.times else None
+
+    @property
+    def minutes(self) -> float:
+        return minutes_of(self.times + self.other_times)
+
+    @property
+    def flags(self) -> list[str]:
+        """Signs of carelessness, for an admin to look into. Nothing follows from them by itself."""
+        found = []
+        if len(self.times) >= FEWEST_TO_FLAG and median(self.times) < self.reading_seconds:
+            found.append("faster than reading")
+        if len(self.mix) == 1 and self.mix.total() >= FEWEST_TO_FLAG:
+            found.append("one answer throughout")
+        if failed := self.checks - self.checks_passed:
+            found.append(f"failed {counted(failed, 'check')}")
+        return found
 
     @property
     def agreement(self) -> float | None:
@@ -127,6 +153,9 @@ def panel_progress(round: Round) -> list[PersonProgress]:
     with snapshot():
         people = _read_queues(round, round.annotators.all(), round.seats.all())
         _compare_answers(round, people)
+    reading_seconds = _reading_seconds(round)
+    for person in people.values():
+        person.reading_seconds = reading_seconds
     return list(people.values())
 
 
@@ -142,6 +171,12 @@ def person_progress(person: Annotator) -> PersonProgress:
         )
         progress.set_aside = person.answers.set_aside().count()
     return progress
+
+
+def _reading_seconds(round: Round) -> float:
+    grids = round.tasks.real().order_by("pk").values_list("sentences", flat=True)[:SAMPLED_TASKS]
+    words = [sum(len(set(words_of(" ".join(versions)))) for versions in grid) for grid in grids]
+    return max(1, median(words) / FASTEST_WORDS_A_SECOND)
 
 
 def _main_question(round: Round) -> Question:
@@ -162,15 +197,18 @@ def _read_queues(round: Round, annotators: QuerySet[Annotator], seats: QuerySet[
         people[holder].waiting = counts[seat, Status.WAITING]
         people[holder].checks_waiting = checks_waiting[seat]
 
-    answers = Answer.objects.known()
-    for person, kind, verdict, expected in answers.values_list("annotator", "task__kind", main.field, "task__expected"):
-        if person not in people:
-            continue
+    answers = Answer.objects.known().filter(annotator__in=annotators)
+    for person, kind, expected, given, history, seconds in answers.values_list(
+        "annotator", "task__kind", "task__expected", main.field, "history", "seconds"
+    ):
+        if seconds is not None:
+            people[person].other_times.append(seconds)
         if kind == Task.Kind.PRACTICE:
             people[person].practice += 1
         else:
+            first = history[0][main.field] if history else given  # it stands, though the check looks as if it changed
             people[person].checks += 1
-            people[person].checks_passed += verdict in expected.split()
+            people[person].checks_passed += first in expected.split()
     return people
 
 
@@ -186,6 +224,7 @@ def _compare_answers(round: Round, people: dict[int, PersonProgress]) -> None:
     for direction, annotator, verdict, seconds, is_aside, is_turned in rows.iterator(5000):
         person = people[annotator]
         is_for = outcome_of(verdict, is_turned) == "right" if asks_concept else verdict in INTERPRETABLE
+        person.mix[verdict] += 1
         if is_aside:
             person.set_aside += 1
         else:

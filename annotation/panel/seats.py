@@ -2,9 +2,11 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable
+from typing import Any
 
-from django.db.models import Exists, Max, OuterRef, QuerySet
+from django.db.models import Max, QuerySet
 
+from annotation.answers.skipping import apply_stop_rule, pass_on_the_rest
 from annotation.errors import Conflict
 from annotation.lib.bulk import BATCH_ROWS, batches, snapshot
 from annotation.lib.phrases import counted
@@ -37,7 +39,7 @@ def bring_back(person: Annotator, *, actor: str) -> None:
     """Undo `release`. They get their seat again, with the tasks that have not been shared meanwhile."""
     with locked(person.round):
         require_running(person.round)
-        person.refresh_from_db(fields=["exclusion", "revoked"])
+        person.refresh_from_db(fields=["exclusion", "revoked", "finished_at"])
         if Seat.objects.filter(annotator=person).exists():
             return
         if person.exclusion:
@@ -52,7 +54,7 @@ def bring_back(person: Annotator, *, actor: str) -> None:
 
 
 def free_seats(round: Round) -> QuerySet[Seat]:
-    return with_work(round.seats.filter(annotator=None)).order_by("pk")
+    return round.seats.free().order_by("is_spare", "pk")
 
 
 def add_newcomer(round: Round, *, actor: str, name: str = "", email: str = "") -> Annotator:
@@ -138,25 +140,40 @@ def _describe_sharing(takers: list[int | None]) -> str:
     return outcome
 
 
-def with_work(seats: QuerySet[Seat]) -> QuerySet[Seat]:
-    real = Assignment.objects.real().waiting()
-    return seats.filter(Exists(real.filter(seat=OuterRef("pk"))))
-
-
-def seat_new_person(seat: Seat, round: Round, name: str = "", participant: str = "") -> Annotator:
-    number = (round.annotators.aggregate(last=Max("number"))["last"] or 0) + 1
-    person = round.annotators.create(number=number, name=name or pseudonym(number), participant=participant)
+def seat_new_person(seat: Seat, round: Round, **fields: Any) -> Annotator:
+    last = round.annotators.aggregate(last=Max("number", default=0))["last"]
+    number = max(last, round.provenance.highest_erased) + 1
+    person = round.annotators.create(**{"number": number, "name": pseudonym(number), **fields})
     take_seat(seat, person)
     return person
 
 
 def take_seat(seat: Seat, person: Annotator) -> None:
+    round = person.round
     Seat.objects.filter(kept_for=person).update(kept_for=None)
-    Annotator.objects.filter(pk=person.pk).update(has_left=False)
+    Annotator.objects.filter(pk=person.pk).update(has_left=False, superseded=False)
+    if round.rules.crowd and seat.kept_for_id != person.pk:
+        _start_afresh(round, seat)
     seat.annotator = person
     seat.kept_for = None
     seat.save()
-    queue_known_tasks(person.round, seat)
+    if person.finished_at:
+        pass_on_the_rest(seat)
+    else:
+        queue_known_tasks(round, seat)
+
+
+def _start_afresh(round: Round, seat: Seat) -> None:
+    """Equal pay is for equal work, so a seat's next holder does all of it. Only a finisher's answers stay."""
+    unfinished = Answer.objects.counted().filter(assignment__seat=seat, annotator__finished_at=None)
+    rows = list(unfinished.values_list("pk", "assignment", "annotator", "task__direction"))
+    leavers = [seat.kept_for_id or 0, *{annotator for _, _, annotator, _ in rows}]
+    round.annotators.filter(pk__in=leavers, finished_at=None).update(superseded=True)
+    for batch in batches(rows, BATCH_ROWS):
+        answers, assignments, _, directions = zip(*batch, strict=True)
+        Answer.objects.filter(pk__in=answers).update(excluded=True)
+        Assignment.objects.filter(pk__in=assignments).update(status=Status.WAITING)
+        apply_stop_rule(round, directions)
 
 
 def vacate(person: Annotator, *, keep: bool = False) -> None:

@@ -24,6 +24,8 @@ READY_MADE: dict[str, dict[str, Any]] = {
     "fluency": {"name": "fluency", "text": "How fluent is the worst line?", "scale": ["Broken", "Awkward", "Fluent"]},
     "change": {"name": "change", "text": "What changes, from − to +?", "when": ["yes", "partial"]},
 }
+# In its place, where annotators do not see both signs.
+CHANGE_WITHOUT_SIGNS = "What changes, from top to bottom?"
 
 
 def _question_name(name: str) -> str:

@@ -62,5 +62,9 @@ class Provenance(Record):
     # As the study gave it, once an admin has edited it.
     first_wording: Wording | None = None
     imported_decoys: bool = False  # or else any were mixed here
+    # What a seat was expected to take when the round opened, and so what people were promised pay for.
+    planned_minutes: float | None = None
+    erased: int = 0  # people
+    highest_erased: int = 0  # of their numbers, so that no pseudonym is given out twice
     # Of a dry run: the key of the round that it copies.
     copy_of: str | None = None

@@ -13,7 +13,14 @@ from annotation.lib.sheets import MISSING
 from annotation.protocol.forms.concept import ConceptForm
 from annotation.protocol.forms.form import Form
 from annotation.protocol.forms.paper import CATEGORIES, CATEGORY_HINTS, CUSTOM, PaperForm
-from annotation.protocol.own_questions import MOST_QUESTIONS, OwnQuestion, Verdict, as_questions
+from annotation.protocol.own_questions import (
+    CHANGE_WITHOUT_SIGNS,
+    MOST_QUESTIONS,
+    READY_MADE,
+    OwnQuestion,
+    Verdict,
+    as_questions,
+)
 from annotation.protocol.settings import STORED, Levels, Line, Name, Prose, Sentences, Settings, parse, require_distinct
 from annotation.protocol.shape import MOST_SENTENCES, PAPER_SHAPE, Grid, Shape, size_of
 from annotation.protocol.stopping import StopRule
@@ -85,9 +92,31 @@ class KnownTask(Settings):
         return self
 
 
+def _web_address(text: str) -> str:
+    if not re.fullmatch(r"https?://[^\s/]+\S*", text):
+        raise ValueError("must be an address that starts with https://")
+    return text
+
+
 class Crowd(Settings):
     completion_code: Name
+    completion_url: Annotated[Line, AfterValidator(_web_address)] | None = None
+    partial_code: Name | None = None
+    pay_per_hour: float | None = Field(None, gt=0, le=10**7)
+    currency: Annotated[Name, Field(max_length=10)] | None = None
     idle_minutes: int = Field(60, ge=1, le=100_000)
+
+    @model_validator(mode="after")
+    def _codes_differ(self) -> Self:
+        if self.partial_code == self.completion_code:
+            raise ValueError("partial_code must differ from completion_code")
+        return self
+
+    @property
+    def secrets(self) -> dict[str, str]:
+        """Whoever has one of these can claim to have worked."""
+        found = {key: getattr(self, key) for key in ("completion_code", "completion_url", "partial_code")}
+        return {key: value for key, value in found.items() if value}
 
 
 class Rules(Wording):
@@ -175,6 +204,11 @@ class Rules(Wording):
         if self.asks_concept:  # marks would show which version is the unshifted one
             found["mark_changes"] = False
         rules = parse(type(self), self.model_dump() | unset | found | {"continuations": continuations})
+        for question in rules.questions:
+            if question.text == READY_MADE["change"]["text"] and (
+                rules.asks_concept or 0 in (rules.levels[0], rules.levels[-1])
+            ):
+                question.text = CHANGE_WITHOUT_SIGNS
         for field in ("practice_tasks", "check_tasks"):
             for number, task in enumerate(getattr(rules, field), 1):
                 rules._check_known_task(task, f"{field}[{number}]")

@@ -9,10 +9,11 @@ from django.utils import timezone
 from annotation.errors import Conflict
 from annotation.lib.bulk import insert_rows
 from annotation.lib.locks import writing_in_turns
-from annotation.models import Annotator, Assignment, Round, Seat, pseudonym
+from annotation.models import Annotator, Assignment, Round, Seat, Task, pseudonym
 from annotation.protocol.dealing import Hand, deal
-from annotation.rounds.checks import add_known_tasks, queue_known_tasks
+from annotation.rounds.checks import known_tasks, queue_known_tasks
 from annotation.rounds.drafts import purge_rows
+from annotation.rounds.effort import expected_effort, real_tasks_each
 from annotation.rounds.lifecycle import locked, log, managing
 
 
@@ -25,10 +26,13 @@ def open_round(round: Round, *, actor: str) -> None:
             raise Conflict(f"{round.name} is still generating. Wait for it with create_round --wait, or on its page.")
         _clear_interrupted_opening(round)
         seat_panel(round)
+        minutes = expected_effort(round.rules, real_tasks_each(round)).minutes
         with locked(round):
+            round.provenance.planned_minutes = minutes
+            round.set_provenance(round.provenance)
             round.state = Round.State.OPEN
             round.opened_at = timezone.now()
-            round.save(update_fields=["state", "opened_at"])
+            round.save(update_fields=["state", "opened_at", "provenance_json"])
             log(round, actor, f"Opened the round with {round.rules.annotators} seats.")
 
 
@@ -40,19 +44,19 @@ def seat_panel(round: Round) -> None:
         raise Conflict(f"{rules.name} has no tasks, since no direction changed enough sentences.")
     shuffler = random.Random(rules.seed)
     with writing_in_turns() as give_way:
-        add_known_tasks(round)
+        Task.objects.bulk_create(known_tasks(round))
         seats = []
         for number in range(1, rules.annotators + 1):
             holder = None
             if not rules.crowd:
                 holder = Annotator.objects.create(round=round, number=number, name=pseudonym(number))
-            seat = Seat.objects.create(round=round, annotator=holder)
-            seats.append(seat.pk)
-            if holder:
-                queue_known_tasks(round, seat)
+            seats.append(Seat.objects.create(round=round, annotator=holder))
             give_way()
-        rows = ((task, seat, shuffler.random()) for seat, queue in zip(seats, queues, strict=True) for task in queue)
+        rows = ((task, seat.pk, shuffler.random()) for seat, queue in zip(seats, queues, strict=True) for task in queue)
         insert_rows(Assignment, ("task", "seat", "position"), rows, give_way)
+        for seat in [] if rules.crowd else seats:
+            queue_known_tasks(round, seat)
+            give_way()
 
 
 def _clear_interrupted_opening(round: Round) -> None:

@@ -50,7 +50,7 @@ def _make_copy(source: Round, actor: str) -> Round:
         simulated=True,
         folder=source.folder,
         instruction=source.instruction,
-        provenance=source.provenance.model_copy(update={"copy_of": source.key}),
+        provenance=source.provenance.model_copy(update={"copy_of": source.key, "erased": 0}),
         opened_at=timezone.now(),
     ) as copy:
         _copy_tasks(source, copy)

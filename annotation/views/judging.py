@@ -14,9 +14,19 @@ from django.urls import reverse
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from annotation.answers.queue import QueuedTask
-from annotation.answers.submitting import AnswerChanged, NotYours, give_consent, standing_of, submit_answer, why_fixed
+from annotation.answers.submitting import (
+    AnswerChanged,
+    NotYours,
+    OtherBrowser,
+    Standing,
+    give_consent,
+    standing_of,
+    submit_answer,
+    why_fixed,
+)
 from annotation.errors import Conflict, Invalid
 from annotation.models import Annotator, Answer, Task
+from annotation.panel.crowd import note_presence, seat_again
 from annotation.protocol.forms.labels import label
 from annotation.views.joining import annotator_page
 from annotation.views.notices import wants_fragment
@@ -43,7 +53,7 @@ def task(request: HttpRequest, annotator: Annotator, key: str) -> HttpResponse:
     try:
         judgement = round.rules.answer_form.read(sent)
         submit_answer(annotator=annotator, key=key, judgement=judgement, replaces=replaces)
-    except NotYours as error:
+    except (NotYours, OtherBrowser) as error:
         return _next_page(request, annotator, problem=str(error), status=error.status)
     except AnswerChanged as error:
         saved = label(error.answer.given)
@@ -65,6 +75,8 @@ def task(request: HttpRequest, annotator: Annotator, key: str) -> HttpResponse:
 @annotator_page
 def back(request: HttpRequest, annotator: Annotator) -> HttpResponse:
     """To the answer given before the one named, or to the latest."""
+    if annotator.is_guest:
+        return _only_carry_on(request, annotator)
     answers = annotator.answers.without_practice().order_by("-pk")
     before = request.GET.get("before", "")
     current = answers.filter(task__key=before).first() if before.isalnum() else None
@@ -79,6 +91,8 @@ def back(request: HttpRequest, annotator: Annotator) -> HttpResponse:
 @require_safe
 @annotator_page
 def answers(request: HttpRequest, annotator: Annotator) -> HttpResponse:
+    if annotator.is_guest:
+        return _only_carry_on(request, annotator)
     given = annotator.answers.without_practice().select_related("task").order_by("pk")
     page = Paginator(given, ANSWERS_PER_PAGE).get_page(request.GET.get("page"))
     return _render(request, annotator, "answers", {"page": page, "query": request.GET})
@@ -93,14 +107,30 @@ def instruction(request: HttpRequest, annotator: Annotator) -> HttpResponse:
 @require_POST
 @annotator_page
 def consent(request: HttpRequest, annotator: Annotator) -> HttpResponse:
+    if "decline" in request.POST and not annotator.consented_at:
+        return _render(request, annotator, "resting", {"standing": Standing("declined", None, 0, 0)})
     give_consent(annotator)
     return redirect("instruction", annotator.round.name)
+
+
+@require_POST
+@annotator_page
+def present(request: HttpRequest, annotator: Annotator) -> HttpResponse:
+    """The script says so each minute, while a participant reads the instruction or their first task."""
+    note_presence(annotator)
+    return HttpResponse(status=204)
+
+
+def _only_carry_on(request: HttpRequest, annotator: Annotator) -> HttpResponse:
+    return _next_page(request, annotator, str(OtherBrowser()), OtherBrowser.status)
 
 
 def _next_page(
     request: HttpRequest, annotator: Annotator, problem: str = "", status: int = 200, *, changed: bool = False
 ) -> HttpResponse:
     standing = standing_of(annotator)
+    if standing.reason == "idle" and seat_again(annotator):
+        standing = standing_of(annotator)
     context = {"standing": standing, "problem": problem, "changed": changed}
     if standing.task is None:
         return _render(request, annotator, "resting", context, status)
@@ -115,6 +145,8 @@ def _answered_page(request: HttpRequest, annotator: Annotator, key: str) -> Http
         expected = answer.task.expected.split()
         context = {"task": answer.task, "answer": answer, "expected": expected, "right": answer.given in expected}
         return _render(request, annotator, "feedback", context)
+    if annotator.is_guest:
+        return _only_carry_on(request, annotator)
     values = {**answer.judgement.as_sent(), "revision": answer.revision}
     return _task_page(request, annotator, answer.task, values, _heading(annotator, answer))
 
@@ -132,7 +164,7 @@ def _refused_page(
 ) -> HttpResponse:
     """The same task again, with what they chose."""
     theirs = Task.objects.filter(key=key, assignments__seat__annotator=annotator).first()
-    if theirs is None:
+    if theirs is None or (annotator.is_guest and annotator.answers.filter(task=theirs).exists()):
         return _next_page(request, annotator, problem, status)
     context = {**_heading(annotator, annotator.answers.filter(task=theirs).first()), "problem": problem}
     return _task_page(request, annotator, theirs, values, context, status)
@@ -163,7 +195,13 @@ def _render(
     request: HttpRequest, annotator: Annotator, page: str, context: dict[str, Any], status: int = 200
 ) -> HttpResponse:
     """Without the request's context, so that nothing of a staff session in the same browser can show here."""
+    standing = context.get("standing")
+    may_be_new = bool(annotator.participant) and page in ("instruction", "task") and not (standing and standing.done)
+    if may_be_new:
+        note_presence(annotator)
     context |= {
+        "keeps_seat": may_be_new,
+        "consent_address": _home(annotator.round.name) + "consent/",
         "layout": "annotation/judge/fragment.html" if wants_fragment(request) else "annotation/judge/base.html",
         "annotator": annotator,
         "home": _home(annotator.round.name),

@@ -13,8 +13,10 @@ from annotation.lib.sheets import csv_chunks
 from annotation.links import crowd_link, invited, links_are_local, personal_link
 from annotation.models import Annotator, Round
 from annotation.panel.mailing import LOCAL_LINKS
+from annotation.panel.paying import ids_to_approve, vacancies
 from annotation.panel.people import is_unnamed, name_panel
-from annotation.panel.progress import panel_progress, person_progress, round_progress
+from annotation.panel.progress import PersonProgress, panel_progress, person_progress, round_progress
+from annotation.rounds.effort import describe_effort, expected_effort, money, real_tasks_each
 from annotation.rounds.lifecycle import require_real
 from annotation.views.access import admin_page
 
@@ -41,7 +43,7 @@ def panel_page(request: HttpRequest, round: Round, status: int = 200) -> HttpRes
     rows = []
     for person in people:
         link = _link(person.annotator) if person.seated else ""
-        rows.append({"person": person, "link": link})
+        rows.append({"person": person, "link": link, "pay": _pay_of(round, person)})
     context = {
         "round": round,
         "rows": rows,
@@ -51,8 +53,18 @@ def panel_page(request: HttpRequest, round: Round, status: int = 200) -> HttpRes
         "has_checks": any(person.checks for person in people),
         "has_set_aside": any(person.set_aside for person in people),
         "crowd_link": crowd_link(round) if round.rules.crowd else "",
+        "has_flags": not round.simulated and any(person.flags for person in people),
         **_mailing(round),
     }
+    if not round.simulated:
+        effort = expected_effort(round.rules, real_tasks_each(round), round)
+        context["effort"] = describe_effort(round.rules, effort, round.provenance.planned_minutes)
+    if round.rules.crowd:
+        context["vacancies"] = vacancies(round)
+        context["to_approve"] = ids_to_approve(people)
+        context["cut_off"] = sum(
+            bool(person.mix) and person.status in ("excluded", "left", "replaced") for person in people
+        )
     return render(request, "annotation/panel.html", context, status=status)
 
 
@@ -74,6 +86,17 @@ def person_page(request: HttpRequest, annotator: Annotator) -> HttpResponse:
         **_mailing(annotator.round),
     }
     return render(request, "annotation/person.html", context)
+
+
+def _pay_of(round: Round, person: PersonProgress) -> dict[str, str]:
+    """What their time costs at the study's rate and, once they have finished, what the planned reward comes to."""
+    crowd = round.rules.crowd
+    if not (crowd and crowd.pay_per_hour):
+        return {}
+    pay = {"cost": money(crowd.pay_per_hour * person.minutes / 60, crowd)}
+    if person.annotator.finished_at and person.minutes and (planned := round.provenance.planned_minutes):
+        pay["hourly"] = money(crowd.pay_per_hour * planned / person.minutes, crowd)
+    return pay
 
 
 def _mailing(round: Round) -> dict[str, object]:

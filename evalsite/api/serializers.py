@@ -48,6 +48,7 @@ class AnswerCountsSerializer(serializers.Serializer):
 class ProgressSerializer(RoundSerializer):
     generation = GenerationSerializer()
     answers = AnswerCountsSerializer()
+    to_recruit = serializers.IntegerField(required=False, help_text="in a crowd round: how many more people it needs")
 
 
 class PersonSerializer(serializers.Serializer):
@@ -60,6 +61,8 @@ class PersonSerializer(serializers.Serializer):
     total = serializers.IntegerField()
     set_aside = serializers.IntegerField()
     median_seconds = serializers.FloatField(allow_null=True)
+    minutes = serializers.FloatField()
+    flags = serializers.ListField(child=serializers.CharField())
     verdicts = serializers.DictField(child=serializers.IntegerField())
     decoys = serializers.IntegerField(help_text="their answers to decoys")
     decoys_passed = serializers.IntegerField(help_text="with Yes or Partially")

@@ -10,7 +10,7 @@ from annotation.errors import Refused
 from annotation.lib.names import name_key
 from annotation.protocol.methods import SAMPLED
 from annotation.protocol.mixing import require_sources
-from annotation.protocol.study import ModelEntry, Study
+from annotation.protocol.study import DirectionSource, ModelEntry, Study
 from generation.inputs import hub
 from generation.inputs.corpora import count_distinct
 from generation.inputs.language_models import CausalCheckpoint
@@ -89,17 +89,28 @@ def vector_files(entry: ModelEntry, locations: Locations) -> dict[str, "VectorFi
     return files
 
 
+def rows_of(study: Study, source: DirectionSource, file: "VectorFile") -> list[int] | None:
+    """On the concept form, vectors that have names are matched to its concepts by them."""
+    if source.rows or not (study.asks_concept and file.names and all(isinstance(name, str) for name in file.names)):
+        return source.rows
+    return _places_of_concepts(study, list(map(str, file.names)), f"{file.path.name} has no vector", " Or give `rows`.")
+
+
+def _places_of_concepts(study: Study, names: list[str], lack: str, advice: str = "") -> list[int]:
+    places = {name_key(name): place for place, name in enumerate(names)}
+    if missing := [concept for concept in study.concepts if name_key(concept) not in places]:
+        raise Refused(f"{lack} for the concept {missing[0]!r}. It has: {', '.join(names)[:300]}.{advice}")
+    return [places[name_key(concept)] for concept in study.concepts]
+
+
 def contrasts_of(study: Study, pairs: str, locations: Locations) -> list[Contrast]:
     """One for each direction. On the concept form, they are matched to its concepts by name."""
     path = locations.pairs(pairs)
     contrasts = read_pairs(path)
     if not study.asks_concept:
         return contrasts[: study.directions]
-    by_name = {name_key(contrast.concept): contrast for contrast in contrasts}
-    if missing := [concept for concept in study.concepts if name_key(concept) not in by_name]:
-        known = ", ".join(contrast.concept for contrast in contrasts)[:300]
-        raise Refused(f"{path.name} has no pairs for the concept {missing[0]!r}. It has: {known}.")
-    return [by_name[name_key(concept)] for concept in study.concepts]
+    names = [contrast.concept for contrast in contrasts]
+    return [contrasts[place] for place in _places_of_concepts(study, names, f"{path.name} has no pairs")]
 
 
 def _check_model(field: str, entry: ModelEntry, checked: Checked, locations: Locations) -> None:
@@ -146,7 +157,11 @@ def _check_directions(field: str, entry: ModelEntry, checked: Checked, locations
                 checked.pin(source.pairs, locations.pairs(source.pairs))
             else:
                 seed = study.seed_for(entry.name, "directions", method)
-                count = len(take_directions(files[method], site, source.rows, study.directions, seed).labels)
+                count = len(
+                    take_directions(
+                        files[method], site, rows_of(study, source, files[method]), study.directions, seed
+                    ).labels
+                )
                 if files[method].is_dictionary and not source.rows:
                     checked.sampled.add(method)
         checked.directions[entry.name, method] = count

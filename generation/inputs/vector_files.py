@@ -45,7 +45,7 @@ class Matrix:
 class VectorFile:
     path: Path
     by_layer: Mapping[int | None, Matrix]  # under None, where the file records no layer
-    names: Sequence[str] = ()  # of the rows
+    names: Sequence[int | str | None] = ()  # of the rows
     is_dictionary: bool = False
     made_for: str = ""  # the model that it names
 
@@ -72,7 +72,9 @@ def open_vectors(source: Path, exported_as: str = "") -> VectorFile:
         match path.suffix.lower():
             case ".safetensors":
                 tensors = _safetensors(path)
-                return _of_tensors(path, {"directions": tensors[exported_as]} if exported_as in tensors else tensors)
+                if exported_as in tensors:
+                    return _of_export(path, exported_as, tensors[exported_as])
+                return _of_tensors(path, tensors)
             case ".npz":
                 return _of_tensors(path, _npz(path))
             case ".json" | ".svec":
@@ -101,6 +103,11 @@ def _of_tensors(path: Path, tensors: dict[str, Matrix]) -> VectorFile:
     if len(tensors) != 1:
         raise Refused(f"{path} holds {len(tensors)} tensors. Keep one, or name the right one 'directions'.")
     return VectorFile(path, {None: next(iter(tensors.values()))})
+
+
+def _of_export(path: Path, name: str, matrix: Matrix) -> VectorFile:
+    facts = json.loads((safe_open(path, "np").metadata() or {}).get(name, "{}"))
+    return VectorFile(path, {facts.get("layer"): matrix}, names=facts.get("labels", ()))
 
 
 def _of_json(path: Path) -> VectorFile:
@@ -136,7 +143,7 @@ def _of_named(path: Path, arrays: dict[str, np.ndarray]) -> VectorFile:
     """Vectors under their layers' numbers, or under names of their own."""
     shapes = {array.shape for array in arrays.values()}
     is_by_layer = all(name.lstrip("-").isdecimal() for name in arrays)
-    if len(arrays) > 1 and not is_by_layer and len(shapes) == 1 and len(shapes.pop()) == 1:
+    if "directions" not in arrays and not is_by_layer and len(shapes) == 1 and len(shapes.pop()) == 1:
         return VectorFile(path, {None: Matrix.of(np.stack(list(arrays.values())))}, names=list(arrays))
     if is_by_layer and any(name.startswith("-") for name in arrays):
         raise Refused(f"{path} counts its layers from the end. Number them from 0.")

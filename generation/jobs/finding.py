@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from annotation.models import Direction
-from generation.inputs.checking import contrasts_of
+from generation.inputs.checking import contrasts_of, rows_of
 from generation.inputs.checkpoints import file_hash
 from generation.inputs.vectors import OwnDirections, take_directions, unit
 from generation.jobs.model_job import ModelJob, Survey, as_bytes
@@ -25,7 +25,9 @@ def directions_by(method: str, job: ModelJob, model: Steerable, survey: Survey) 
         survey.record.vector_hashes[method] = file_hash(job.locations.pairs(source.pairs))
     else:
         file = job.vector_files[method]
-        own = take_directions(file, survey.site, source.rows, job.study.directions, job.seed("directions", method))
+        own = take_directions(
+            file, survey.site, rows_of(job.study, source, file), job.study.directions, job.seed("directions", method)
+        )
         survey.record.vector_hashes[method] = file_hash(file.path)
         if file.is_dictionary and not source.rows:
             survey.record.sampled.append(method)

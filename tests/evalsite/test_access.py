@@ -35,10 +35,10 @@ STAFF, ADMIN = {"researcher", "admin"}, {"admin"}
 WHO_MAY = {
     r"healthz|sign-|join/|crowd/|enter/|password/|api/v1/schema/": EVERYONE,
     r"judge/|api/.*/(next|answers|consent|form)/": {"annotator"},
-    r"accounts/|new/|.*/(panel/|links|instruction/|copy/|actions/|invitations/)": ADMIN,
+    r"accounts/|new/|.*/(panel/|preview/|links|instruction/|copy/|actions/|invitations/)": ADMIN,
     r"$|account/|(api/v1/)?rounds/": STAFF,
 }
-POSTED = r".*(actions/|consent/|sign-out/)|api/.*/answers/"
+POSTED = r".*(actions/|consent/|present/|sign-out/)|api/.*/answers/"
 
 
 def addresses(round, key):

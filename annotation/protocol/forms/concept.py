@@ -41,6 +41,7 @@ class ConceptForm:
     own: tuple[Question, ...] = ()
 
     template = "annotation/judge/questions.html"
+    instructed = "last"
 
     @property
     def instruction(self) -> str:

@@ -107,6 +107,10 @@ class Form(Protocol):
     def when_nothing_changes(self) -> list[str]:
         """The right answers to a task whose versions are all alike."""
 
+    @property
+    def instructed(self) -> str:
+        """The answer that an instructed check asks for. It is none of those above."""
+
     def read(self, sent: Mapping[str, object]) -> Judgement:
         """Raises Invalid."""
 

@@ -56,6 +56,7 @@ class PaperForm:
     own: tuple[Question, ...] = ()
 
     template = "annotation/judge/questions.html"
+    instructed = "partial"
 
     @property
     def instruction(self) -> str:

@@ -4,6 +4,7 @@
 const page = document.getElementById("page");
 const SEND_TIMEOUT_MS = 20000;
 const DOUBLE_CLICK_MS = 600;
+const PRESENCE_MS = 60000;
 const SCROLL_PIXELS = 40;
 const COMPOSING_KEY_CODE = 229;
 
@@ -76,6 +77,17 @@ function checkWhoIsAnswering() {
   });
   page.replaceChildren(notice);
 }
+
+// A crowd participant who has not yet answered keeps their seat while their page is open.
+
+function sayPresent() {
+  const who = page.querySelector("[data-keeps-seat]");
+  const token = document.cookie.match(/(?:^|; )csrftoken=(\w+)/);
+  if (!who || !token) return;
+  fetch(`${who.dataset.home}present/`, { method: "POST", headers: { "X-CSRFToken": token[1] } }).catch(() => {});
+}
+
+setInterval(sayPresent, PRESENCE_MS);
 
 // Sending.
 

@@ -15,7 +15,9 @@ class Command(base.Command):
         parser.add_argument("round")
         parser.add_argument("action", nargs="?", choices=ACTIONS)
         parser.add_argument("--annotator", default="", help="the name or pseudonym of the person concerned")
-        parser.add_argument("--name", default="", help="for newcomer and rename; for delete, the round's name again")
+        parser.add_argument(
+            "--name", default="", help="for newcomer and rename; for delete and erase, the round's name again"
+        )
         parser.add_argument("--email", help="for newcomer and rename")
         parser.add_argument("--reason", default="", help="for exclude")
 

@@ -7,6 +7,7 @@ from annotation.management import base
 from annotation.protocol.rules import Rules
 from annotation.protocol.settings import MOST_STUDY_CHARACTERS, parse, parse_toml
 from annotation.protocol.stopping import STOP_RULES
+from annotation.protocol.study import Study
 from generation.importing import import_round
 
 
@@ -26,6 +27,12 @@ class Command(base.Command):
         if study:
             with open_text(study) as file:
                 fields = parse_toml(file.read(MOST_STUDY_CHARACTERS + 1), study.name)
+        if "models" in fields:  # a generated round's own study.toml
+            fields = {
+                key: value
+                for key, value in fields.items()
+                if key in Rules.model_fields or key not in Study.model_fields
+            }
         fields |= {key: options[key] for key in ("annotators", "stop") if options[key] is not None}
         round = import_round(parse(Rules, {**fields, "name": name}), tasks, actor=base.ACTOR)
         self.stdout.write(

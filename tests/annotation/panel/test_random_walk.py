@@ -112,8 +112,6 @@ def test_whatever_happens_to_the_panel(admin, seed, rules):
             assert_every_count_is_the_exports(round, admin)
 
     for _ in range(20):
-        for finisher in round.annotators.exclude(finished_at=None):
-            seats.release(finisher, **BY)
         while seats.free_seats(round):
             someone_arrives()
         answer_all(round)

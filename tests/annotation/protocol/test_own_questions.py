@@ -37,7 +37,7 @@ def answered_round():
     def judge(direction, number):
         if direction.method == "random":
             return Judgement("no", replies={"fluency": 1 + (number > 1), "Main-tone": "=warm"})
-        name = "ask Wilhelmina Oyelaran" if number == 1 else ["Sunnier", "sadder"][direction.number - 1]
+        name = "ask Wilhelmina" if number == 1 else ["Sunnier", "sadder"][direction.number - 1]
         return Judgement("yes", "insert_word", replies={"fluency": 3, "change": name, "Main-tone": "None"})
 
     answer_by(round, judge)
@@ -142,6 +142,7 @@ def test_the_atlas_shows_and_finds_what_people_called_a_direction(admin):
 
 def test_removing_someone_takes_their_name_out_of_replies():
     round = answered_round()
+    Answer.objects.update(replies={"change": "ask Wilhelmina Oyelaran"})
     remove(person(round, 2), actor="test")
     assert "Wilhelmina" not in str(list(Answer.objects.values_list("replies")))
 

@@ -2,7 +2,9 @@ import json
 import re
 from collections import defaultdict
 
+import pandas as pd
 import pytest
+from django.core.management import call_command
 
 from analysis.core import analyse, read_answers
 from analysis.exports import Export
@@ -10,6 +12,7 @@ from analysis.formats.plain import as_json
 from annotation.errors import Refused
 from annotation.models import Answer
 from annotation.protocol.study import parse_study
+from annotation.rounds.lifecycle import find_round
 from annotation.rounds.simulation import simulate
 from generation.inputs.checkpoints import STARTER
 from generation.inputs.pairs import read_pairs
@@ -104,7 +107,7 @@ def test_one_sided_levels_are_never_held_against_chance_and_a_tiny_round_says_wh
     assert tables["accuracy_against_chance"] == []
     assert "With 4 tasks to compare, no result between methods could be significant." in tables["conclusions"]
     assert "Chance" not in exported(round, "figure-accuracy.svg")
-    assert "not with chance" in exported(round, "methods.md")
+    assert "nothing was compared with chance" in exported(round, "methods.md")
 
 
 def test_an_imported_direction_without_effect_scores_a_half():
@@ -137,14 +140,17 @@ def test_every_page_and_export_of_a_concept_round_opens(admin, is_answered):
 
 
 def test_it_has_its_own_practice_and_checks(admin):
-    round = concept_round(practice=True, attention_checks=1, annotators=1)
-    answer_through_the_api(round, lambda versions: "neither" if len(set(versions)) == 1 else "last")
+    round = concept_round(practice=True, attention_checks=2, annotators=1)
+    answer_through_the_api(
+        round, lambda versions: "neither" if len(set(versions)) == 1 and "check" not in versions[0] else "last"
+    )
     assert sorted(Answer.objects.known().values_list("task__expected", "choice")) == [
         ("first", "last"),
         ("last", "last"),
+        ("last", "last"),
         ("neither", "neither"),
     ]
-    assert "1 check, with 1 passed" in words_of(admin.get("/rounds/trial/panel/1/"))
+    assert "2 checks, with 2 passed" in words_of(admin.get("/rounds/trial/panel/1/"))
 
 
 def test_an_answer_needs_a_choice_and_an_import_its_concepts():
@@ -186,3 +192,31 @@ def test_the_bundled_study_has_pairs_for_its_twelve_concepts():
     study = parse_study((STARTER / "starter-concepts.toml").read_text(), "it")
     assert study.concepts == [contrast.concept for contrast in read_pairs(STARTER / "pairs.csv")]
     assert study.directions == 12
+
+
+def test_the_tests_weigh_directions_as_the_table_does():
+    rows = []
+    for number, tasks in enumerate([20, 20, 2, 2, 2, 2], 1):
+        for method, is_right in (("a", tasks > 2), ("b", tasks == 2)):
+            rows += [(method, number, task, f"c{number}", "right" if is_right else "wrong") for task in range(tasks)]
+    answers = pd.DataFrame(rows, columns=["method", "direction", "task", "concept", "outcome"])
+    results = analyse(answers.assign(model="m", annotator="x", verdict="", category=""))
+    assert list(results.accuracy["score"]) == pytest.approx([1 / 3, 2 / 3])
+    assert list(results.accuracy_against_chance["difference"]) == pytest.approx([-1 / 6, 1 / 6])
+    assert results.accuracy_comparisons[["first", "difference"]].values.tolist() == [["b", pytest.approx(1 / 3)]]
+
+
+def test_named_vectors_are_matched_to_concepts_also_from_an_export(small_lm, tmp_path):
+    (tmp_path / "v.json").write_text(json.dumps({"sad": [1] * 32, "glad": [-1] * 32}))
+    settings = {"form": "concept", "methods": ["own"], "sentences_per_task": 1, "tasks_per_direction": 2}
+    first = steered_round(
+        small_lm, tmp_path, {"vectors": {"own": "v.json"}, "layer": 0}, concepts=["glad", "sad"], **settings
+    )
+    Export(first).write(tmp_path / "out")
+    model = {"vectors": {"own": "out/vectors.safetensors"}}
+    second = steered_round(small_lm, tmp_path, model, name="second", concepts=["sad", "glad"], **settings)
+    for round in (first, second):
+        assert all(direction.label == direction.concept for direction in round.directions.all())
+    assert second.provenance.models["zebra"].layer == 0
+    call_command("import_round", "again", tmp_path / "out/tasks.jsonl", "--study", tmp_path / "out/study.toml")
+    assert find_round("again").rules.asks_concept

@@ -1,0 +1,94 @@
+"""How long a seat takes, and what that costs."""
+
+import math
+from dataclasses import dataclass
+from statistics import fmean
+
+from django.db.models import Sum
+
+from annotation.models import Answer, Round
+from annotation.protocol.rules import Crowd, Rules
+
+# A longer time between two answers was a break.
+LONGEST_ANSWER_SECONDS = 600
+FEWEST_TIMED = 20
+MOST_TIMED = 2000
+RECENT_ROUNDS = 20
+# Guesses, until there are measured times. A sentence's versions are mostly alike, and continuations are not.
+SECONDS_A_VERSION = 1.0
+SECONDS_A_CONTINUATION = 2.5
+SECONDS_A_QUESTION = 5
+WORDS_A_MINUTE = 200
+
+
+@dataclass(frozen=True)
+class Effort:
+    minutes: float
+    measured_in: str = ""  # a round's name, unless it is a guess
+
+
+def real_tasks_each(round: Round) -> int:
+    tasks = round.directions.aggregate(tasks=Sum("task_count", default=0))["tasks"]
+    return math.ceil(tasks * round.rules.answers_per_task / round.rules.annotators)
+
+
+def expected_effort(rules: Rules, real_tasks: int, round: Round | None = None) -> Effort:
+    """Of a whole seat: by the times of this round, or else of the latest with like tasks, or else by a guess."""
+    practice = len(rules.practice_tasks) or (len(rules.answer_form.practice) if rules.practice else 0)
+    tasks = real_tasks + practice + rules.attention_checks + len(rules.check_tasks)
+    reading = len(f"{rules.consent} {rules.instruction or rules.answer_form.instruction}".split()) / WORDS_A_MINUTE
+    recent = Round.objects.filter(simulated=False, opened_at__isnull=False).order_by("-pk")[:RECENT_ROUNDS]
+    for source in [*([round] if round else []), *recent]:
+        if _kind_of_task(source.rules) == _kind_of_task(rules) and (seconds := _seconds_a_task(source)):
+            return Effort(reading + tasks * seconds / 60, source.name)
+    lines = rules.sentences_per_task * len(rules.levels)
+    seconds = lines * (SECONDS_A_CONTINUATION if rules.continuations else SECONDS_A_VERSION)
+    seconds += SECONDS_A_QUESTION * (1 + len(rules.questions))
+    return Effort(reading + tasks * seconds / 60)
+
+
+def minutes_of(times: list[float]) -> float:
+    return sum(min(seconds, LONGEST_ANSWER_SECONDS) for seconds in times) / 60
+
+
+def money(amount: float, crowd: Crowd) -> str:
+    return f"{amount:,.2f} {crowd.currency or ''}".strip()
+
+
+def describe_effort(rules: Rules, effort: Effort, planned_minutes: float | None = None) -> list[str]:
+    """`planned_minutes` is what an open round's reward was set by."""
+    source = f"by the times in {effort.measured_in}" if effort.measured_in else "by a guess that a pilot would better"
+    less = " A stop rule makes it less." if rules.stop != "never" else ""
+    sentences = [f"A seat takes about {effort.minutes:.0f} minutes, {source}.{less}"]
+    crowd = rules.crowd
+    if not (crowd and crowd.pay_per_hour):
+        return sentences
+    rate = money(crowd.pay_per_hour, crowd)
+    reward = crowd.pay_per_hour * (planned_minutes or effort.minutes) / 60
+    basis = f"for the {planned_minutes:.0f} minutes that were planned " if planned_minutes else ""
+    sentences.append(
+        f"At {rate} an hour, the reward {basis}is {money(reward, crowd)} for each person, and "
+        f"{money(reward * rules.annotators, crowd)} for {rules.annotators}, before the platform's fee."
+    )
+    if planned_minutes and effort.measured_in:
+        sentences.append(
+            f"At the measured pace that comes to {money(60 * reward / effort.minutes, crowd)} an hour; "
+            f"{rate} an hour would be {money(crowd.pay_per_hour * effort.minutes / 60, crowd)} for each."
+        )
+    return sentences
+
+
+def _kind_of_task(rules: Rules) -> tuple[object, ...]:
+    return rules.shape, rules.form, rules.continuations, len(rules.questions)
+
+
+def _seconds_a_task(round: Round) -> float | None:
+    """Without each person's first, which includes reading the instruction."""
+    answers = Answer.objects.filter(annotator__in=round.annotators.filter(exclusion=""), seconds__isnull=False)
+    begun = set()
+    times = []
+    for person, seconds in answers.order_by("annotator", "pk").values_list("annotator", "seconds")[:MOST_TIMED]:
+        if person in begun:
+            times.append(min(seconds or 0, LONGEST_ANSWER_SECONDS))
+        begun.add(person)
+    return fmean(times) if len(times) >= FEWEST_TIMED else None

@@ -1,24 +1,23 @@
 """A round's rows, in the shapes of answers.csv, directions.csv and tasks.jsonl."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from django.db.models import Count, QuerySet, TextField
+from django.db.models import Count, F, QuerySet, TextField
 from django.db.models.functions import Cast
 from pydantic_core import from_json
 
 from analysis.core import AnyResults, Results, results_from
 from analysis.core.cleaning import REQUIRED, code_answers
-from analysis.core.joining import join_answers
 from analysis.further_columns import FurtherColumns
 from analysis.identities import direction_identities
 from annotation.errors import Conflict
 from annotation.lib.bulk import TURN_ROWS, batches, by_code_point
 from annotation.lib.sheets import csv_chunks
-from annotation.models import Answer, Direction, Round, simulated_name
+from annotation.models import Answer, Direction, Judge, Round, simulated_name
 from annotation.panel.anonymity import redactors_of
 from annotation.protocol.forms.paper import CATEGORY_HINTS, NO_EFFECT
 from annotation.protocol.shape import PAPER_SHAPE
@@ -192,25 +191,20 @@ def results_of(round: Round, table2_models: list[str] | None = None, *, only: Di
     return results_from(code_answers(answer_table(round, only), check_names=False), table2_models)
 
 
-def joint_results(rounds: Sequence[Round], table2_models: list[str] | None = None) -> AnyResults:
-    if len(rounds) == 1:
-        return results_of(rounds[0], table2_models)
-    joined = join_answers({round.name: joinable_table(round) for round in rounds})
-    return results_from(code_answers(joined), table2_models)
-
-
 def joinable_table(round: Round) -> pd.DataFrame:
     table = answer_table(round)
     return table.assign(direction_id=table["pk"].map(direction_identities(round)))
 
 
-def answer_table(round: Round, only: Direction | None = None) -> pd.DataFrame:
-    """What the analysis reads of answers.csv."""
+def answer_table(round: Round, only: Direction | None = None, judge: Judge | None = None) -> pd.DataFrame:
+    """What the analysis reads of answers.csv; or the same of a judge's valid answers, in place of people's."""
     if not only:
         require_generated(round)
     rules = round.rules
     directions = round.directions.filter(pk=only.pk) if only else round.directions.all()
-    answers = Answer.objects.counted().of_round(round)
+    answers: QuerySet[Any] = Answer.objects.counted().of_round(round)
+    if judge:
+        answers = judge.answers.filter(fault="").annotate(annotator=F("judge"))
     if only:
         answers = answers.filter(task__direction=only)
     units = _table(directions, *DIRECTION_STATE, *WHERE).astype({"model": "category", "method": "category"})

@@ -406,6 +406,46 @@ class Answer(models.Model):
         return Judgement.of(vars(self))
 
 
+class Judge(models.Model):
+    """A language model that answers a round's tasks. It has no seat, and its answers are never among people's."""
+
+    round = models.ForeignKey(Round, models.CASCADE, related_name="judges", db_index=False)
+    name = models.CharField(max_length=220)
+    model = models.CharField(max_length=200)  # as it was asked for
+    prompt = models.TextField()  # all that it is told besides the task
+
+    class Meta:
+        constraints = (models.UniqueConstraint(fields=("round", "name"), name="one_judge_a_name"),)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class JudgeAnswer(models.Model):
+    judge = models.ForeignKey(Judge, models.CASCADE, related_name="answers", db_index=False)
+    task = models.ForeignKey(Task, models.CASCADE, related_name="+")
+    # As a person's answer. All are empty if no reply was valid, and `fault` then says why.
+    verdict = models.CharField(max_length=12, blank=True)
+    choice = models.CharField(max_length=8, blank=True)
+    category = models.CharField(max_length=100, blank=True)
+    custom_category = models.TextField(blank=True)
+    reason = models.CharField(max_length=20, blank=True)
+    comment = models.TextField(blank=True)
+    replies = models.JSONField(default=dict)
+    fault = models.TextField(blank=True)
+    raw_reply = models.TextField(blank=True)  # the last
+    tries = models.PositiveIntegerField()
+    prompt_hash = models.CharField(max_length=64)  # of the messages that were first sent, the task among them
+    model = models.CharField(max_length=200)  # as the server named it
+    answered_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = (models.UniqueConstraint(fields=("judge", "task"), name="one_answer_a_judge"),)
+
+    def __str__(self) -> str:
+        return self.verdict or self.choice or "invalid"
+
+
 class Event(models.Model):
     """A line of a round's log."""
 

@@ -10,6 +10,7 @@ import pandas as pd
 from analysis.core import questions
 from analysis.core.agreement import measure_agreement
 from analysis.core.ballots import Ballots
+from analysis.core.judges import JudgeResults
 from analysis.core.vote import PARTIAL, count_votes
 from annotation.protocol.stopping import is_decided
 
@@ -20,6 +21,7 @@ class Tally:
     def __init__(self, ballots: Ballots, with_decoys: Ballots) -> None:
         self.ballots = ballots
         self.with_decoys = with_decoys
+        self.judges: list[JudgeResults] = []  # a stored round's; no file of answers has any
         units = ballots.directions
         self.models: list[str] = list(units["model"].cat.categories)
         self.methods: list[str] = list(units["method"].cat.categories)

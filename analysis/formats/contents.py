@@ -3,6 +3,7 @@
 from analysis.core import AnyResults, ConceptResults
 from analysis.formats import layout, score_layout
 from analysis.formats.agreement_layout import agreement_tables
+from analysis.formats.judge_layout import judge_tables
 from analysis.formats.question_layout import question_tables
 from analysis.formats.table import Table
 
@@ -20,4 +21,5 @@ def statistics_tables(results: AnyResults) -> list[Table]:
 
 
 def all_tables(results: AnyResults) -> list[Table]:
-    return [*main_tables(results), *statistics_tables(results)]
+    judges = [table for place, judge in enumerate(results.judges, 1) for table in judge_tables(judge, place)]
+    return [*main_tables(results), *statistics_tables(results), *judges]

@@ -2,16 +2,18 @@
 
 import json
 import re
+from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
 
 from analysis.core import AnyResults, questions
+from analysis.core.judges import JudgeResults
 from analysis.formats import statements
 from analysis.formats.conclusions import conclusions
 from analysis.formats.contents import all_tables
 from analysis.formats.question_layout import cells_of, tidy_rows
-from analysis.formats.table import records
+from analysis.formats.table import Table, records
 from annotation.lib.sheets import csv_chunks
 
 PAPER_TABLES = (
@@ -36,6 +38,7 @@ def as_json(results: AnyResults) -> str:
     content = {
         **{key: _records_of(results, key) for key in keys},
         "questions": _questions(results),
+        "judges": [_judge(judge) for judge in results.judges],
         "question_agreement": records(results.question_agreement),
         "agreement": _agreement(results.agreement),
         "agreement_same_task": _agreement(results.agreement_same_task),
@@ -48,6 +51,20 @@ def as_json(results: AnyResults) -> str:
 
 def _records_of(results: AnyResults, key: str) -> list[dict[Any, Any]]:
     return records(getattr(results, key)) if hasattr(type(results), key) else []
+
+
+def _judge(judge: JudgeResults) -> dict[str, Any]:
+    keys = ("accuracy",) if judge.own.ballots.asks_concept else ("scores", "decoys")
+    return {
+        "judge": judge.name,
+        "labelled_by": "model",
+        "answers": judge.answers,
+        "invalid": judge.invalid,
+        **{key: _records_of(judge.own, key) if judge.answers else [] for key in keys},
+        "questions": _questions(judge.own),
+        "agreement": judge.agreement,
+        "differs_most": records(judge.differing),
+    }
 
 
 def _questions(results: AnyResults) -> list[dict[Any, Any]]:
@@ -92,12 +109,17 @@ def as_markdown(results: AnyResults) -> str:
     blocks = [f"**{markdown_text(warning)}**" for warning in statements.warnings(results.status)]
     blocks.append(" ".join(statements.summary(results.status)))
     blocks += map(markdown_text, conclusions(results))
-    for table in all_tables(results):
-        rule = ["---" if index < table.label_columns else "--:" for index in range(len(table.header))]
-        rows = [[markdown_text(str(cell)) for cell in row] for row in table.rows]
-        lines = [f"| {' | '.join(row)} |" for row in (list(map(markdown_text, table.header)), rule, *rows)]
-        blocks += [f"### {markdown_text(table.title)}", "\n".join(lines), *map(markdown_text, table.notes)]
+    blocks += map(table_as_markdown, all_tables(results))
     return "\n\n".join(blocks) + "\n"
+
+
+def table_as_markdown(table: Table, warnings: Sequence[str] = ()) -> str:
+    rule = ["---" if index < table.label_columns else "--:" for index in range(len(table.header))]
+    rows = [[markdown_text(str(cell)) for cell in row] for row in table.rows]
+    lines = [f"| {' | '.join(row)} |" for row in (list(map(markdown_text, table.header)), rule, *rows)]
+    return "\n\n".join(
+        [f"### {markdown_text(table.title)}", "\n".join(lines), *map(markdown_text, [*warnings, *table.notes])]
+    )
 
 
 def markdown_text(text: str) -> str:

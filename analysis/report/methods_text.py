@@ -1,11 +1,16 @@
 """A methods paragraph for a paper, filled in from the round."""
 
+from django.db.models import Max, Min
+
 from analysis.core import AnyResults, ConceptResults, Results
+from analysis.core.judges import JudgeResults
 from analysis.formats import statements
+from analysis.formats.judge_layout import judge_sentences
 from analysis.formats.plain import markdown_text
 from analysis.formats.score_layout import ACCURACY_NOTE, how_scored
 from analysis.report import generation_text
 from analysis.rows import set_aside_counts
+from annotation.judges.prompting import TRIES
 from annotation.lib.phrases import counted, listed
 from annotation.models import Round, Task
 from annotation.protocol.forms.paper import CATEGORY_HINTS, VERDICTS, category_label
@@ -46,6 +51,8 @@ def methods_text(round: Round, results: AnyResults) -> str:
     for warning in statements.warnings(status):
         blocks.append(f"**{markdown_text(warning)}**")
     blocks.append(markdown_text(" ".join(sentences)))
+    if results.judges:
+        blocks += ["## Model judges", *(markdown_text(_judge(round, judge)) for judge in results.judges)]
     blocks.append("## Departures from the paper")
     blocks.append("\n".join(f"- {markdown_text(departure)}" for departure in departures))
     return "\n\n".join(blocks) + "\n"
@@ -116,6 +123,21 @@ def _concept_form(round: Round, results: ConceptResults) -> list[str]:
     if not round.rules.shape.is_symmetric:
         sentences.append("The levels were not symmetric, so nothing was compared with chance.")
     return sentences
+
+
+def _judge(round: Round, judge: JudgeResults) -> str:
+    answers = round.judges.get(name=judge.name).answers
+    dates = answers.aggregate(first=Min("answered_at"), last=Max("answered_at"))
+    days = " to ".join(dict.fromkeys(f"{moment:%Y-%m-%d}" for moment in dates.values()))
+    models = listed(sorted(answers.values_list("model", flat=True).distinct()))
+    how = (
+        f"It answered as {models}, on {days}, to the annotators' instruction and form (judge-prompt.txt), and "
+        "saw each task "
+        f"as plain text, blind to model, method and direction. An invalid reply was tried {TRIES} times in all, "
+        "and never guessed."
+    )
+    first, *rest = judge_sentences(judge)
+    return " ".join([first, how, *rest])
 
 
 def _decoys(round: Round) -> list[str]:

@@ -11,7 +11,6 @@ from annotation.answers.submitting import AnswerChanged, give_consent, standing_
 from annotation.api.access import AnnotatorToken
 from annotation.api.serializers import AnswerSerializer, FormSerializer, StandingSerializer, read_body
 from annotation.models import Annotator
-from annotation.protocol.own_questions import as_fields
 
 # Made once, since building a serializer's fields takes as long as storing an answer.
 ANSWER = AnswerSerializer()
@@ -56,8 +55,7 @@ class Answers(AnnotatorView):
     def post(self, request: Request, name: str) -> Response:
         annotator = self.annotator(name)
         sent = read_body(ANSWER, request)
-        rules = annotator.round.rules
-        judgement = rules.answer_form.read(sent | as_fields(sent.get("replies"), rules.questions))
+        judgement = annotator.round.rules.read_answer(sent)
         try:
             revision = submit_answer(
                 annotator=annotator, key=sent["task"], judgement=judgement, replaces=sent.get("revision")

@@ -1,6 +1,7 @@
 """The part of a study that concerns the panel. It is all that a round of imported tasks has."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
@@ -11,7 +12,7 @@ from annotation.errors import Refused
 from annotation.lib.names import name_key, spellings
 from annotation.lib.sheets import MISSING
 from annotation.protocol.forms.concept import ConceptForm
-from annotation.protocol.forms.form import Form
+from annotation.protocol.forms.form import REPLY_PREFIX, Form, Judgement
 from annotation.protocol.forms.paper import CATEGORIES, CATEGORY_HINTS, CUSTOM, PaperForm
 from annotation.protocol.own_questions import (
     CHANGE_WITHOUT_SIGNS,
@@ -19,6 +20,7 @@ from annotation.protocol.own_questions import (
     READY_MADE,
     OwnQuestion,
     Verdict,
+    as_fields,
     as_questions,
 )
 from annotation.protocol.settings import STORED, Levels, Line, Name, Prose, Sentences, Settings, parse, require_distinct
@@ -185,6 +187,11 @@ class Rules(Wording):
             categories = tuple((category.name, category.hint) for category in self.categories)
             form = PaperForm(categories, self.shape, self.continuations)
         return replace(form, own=as_questions(self.questions, form.questions))
+
+    def read_answer(self, sent: Mapping[str, Any]) -> Judgement:
+        """From the fields of the annotators' API. Raises Invalid."""
+        flat = {field: value for field, value in sent.items() if not field.startswith(REPLY_PREFIX)}
+        return self.answer_form.read(flat | as_fields(sent.get("replies"), self.questions))
 
     @property
     def wording(self) -> Wording:

@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 from annotation.errors import Refused
 from annotation.lib.bulk import delete_rows
 from annotation.lib.locks import exclusive, writing, writing_in_turns
-from annotation.models import HIDDEN, Answer, Assignment, Round, random_key
+from annotation.models import HIDDEN, Answer, Assignment, JudgeAnswer, Round, random_key
 from annotation.protocol.rules import Rules
 from annotation.rounds.lifecycle import NameTaken, add_round, locked, managing, require_free_name
 
@@ -46,7 +46,7 @@ def delete_round(round: Round, *, typed_name: str) -> None:
 
 
 def has_answers(round: Round) -> bool:
-    return Answer.objects.filter(annotator__round=round).exists()
+    return Answer.objects.filter(annotator__round=round).exists() or round.judges.exists()
 
 
 def purge_rows(*tables: QuerySet[Any]) -> None:
@@ -69,6 +69,8 @@ def _publish(draft: Round, name: str) -> None:
 def _purge(round: Round) -> None:
     purge_rows(
         round.jobs.all(),
+        JudgeAnswer.objects.filter(judge__round=round),
+        round.judges.all(),
         Answer.objects.filter(annotator__round=round),
         Assignment.objects.filter(seat__round=round),
         round.tasks.all(),

@@ -64,8 +64,10 @@ def _config_of(checkpoint: CausalCheckpoint) -> Any:
             f"{checkpoint.source} is of the type {kind!r}, which transformers does not know. "
             "A checkpoint's own code is never run; a later transformers may know it."
         )
-    # A configuration can name an attention kernel on the Hub, which is code.
-    return AutoConfig.from_pretrained(checkpoint.folder, attn_implementation=None, **SAFELY)
+    # A configuration can name kernels on the Hub, which is code.
+    return AutoConfig.from_pretrained(
+        checkpoint.folder, attn_implementation=None, experts_implementation=None, **SAFELY
+    )
 
 
 def _require_room(checkpoint: CausalCheckpoint, config: Any, dtype: torch.dtype, device: torch.device) -> None:

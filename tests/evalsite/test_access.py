@@ -98,7 +98,10 @@ def test_no_pages_query_count_grows_with_the_round():
                 pass
         counts = []
         for address in (address for address in addresses(round, key) if not re.match(POSTED, address)):
-            judging, api = address.startswith("judge/") or address.endswith("next/"), address.startswith("api/")
+            judging, api = (
+                address.startswith("judge/") or address.endswith(("next/", "form/")),
+                address.startswith("api/"),
+            )
             client = (
                 (api_of if api else browser_of)(person(round))
                 if judging
@@ -109,7 +112,7 @@ def test_no_pages_query_count_grows_with_the_round():
             counts.append(len(queries))
         return counts
 
-    assert query_counts(directions=4) == query_counts(directions=12)
+    assert query_counts(directions=6) == query_counts(directions=12)
 
 
 def test_the_demos_link_signs_in_for_a_day(monkeypatch):

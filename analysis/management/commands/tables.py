@@ -57,12 +57,15 @@ def _find(source: str) -> Round | Path:
 
 def _results_of(sources: list[Round | Path], table2_models: list[str] | None) -> "AnyResults":
     from analysis.core import analyse, join_answers, read_answers
-    from analysis.rows import joinable_table, results_of
+    from analysis.outcomes import whole_results
+    from analysis.rows import joinable_table
 
     if len(sources) == 1:
         [only] = sources
         return (
-            results_of(only, table2_models) if isinstance(only, Round) else analyse(read_answers(only), table2_models)
+            whole_results([only], table2_models)
+            if isinstance(only, Round)
+            else analyse(read_answers(only), table2_models)
         )
     if len({source.resolve() if isinstance(source, Path) else source for source in sources}) < len(sources):
         raise Refused("A source is given twice, so its answers would count twice.")

@@ -1,0 +1,1 @@
+"""A language model as a judge, beside the panel and never on it."""

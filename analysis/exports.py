@@ -3,13 +3,12 @@
 import json
 import zipfile
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
-from tempfile import TemporaryFile
 from typing import Any
 
 import numpy as np
@@ -17,14 +16,12 @@ import safetensors.numpy
 import tomli_w
 
 from analysis import rows
-from analysis.core import AnyResults
 from analysis.formats import plain
-from analysis.formats.latex import as_latex
+from analysis.judge_rows import judge_answer_lines, judge_prompts
 from analysis.public_study import public_study
-from analysis.report import drawing
 from analysis.report.ethics_text import ethics_text
-from analysis.report.file import report_file
 from analysis.report.methods_text import methods_text
+from analysis.result_files import SINGLE_TABLE, Content, Files, ResultFiles, encoded
 from annotation.errors import Refused
 from annotation.lib.bulk import snapshot
 from annotation.lib.files import replacing
@@ -39,27 +36,22 @@ from annotation.rounds.lifecycle import find_round
 FORMAT_VERSION = 1
 PROVENANCE = "provenance.json"
 PARTICIPANTS = "participants.csv"
-Content = Iterable[str | bytes]
 
 
 @dataclass
-class Export:
+class Export(ResultFiles):
     round: Round
     names: bool = False
     table2_models: list[str] | None = None
 
     def __post_init__(self) -> None:
         rows.require_generated(self.round)
+        self.rounds = [self.round]
 
     @cached_property
-    def results(self) -> AnyResults:
-        return rows.results_of(self.round, self.table2_models)
-
-    @cached_property
-    def bundled(self) -> dict[str, Callable[[], Content]]:
-        """The files of a paper's supplement."""
+    def bundled(self) -> Files:
         round = self.round
-        files: dict[str, Callable[[], Content]] = {
+        files: Files = {
             "answers.csv": lambda: rows.answer_lines(round, names=self.names),
             "excluded-answers.csv": lambda: rows.answer_lines(round, names=self.names, set_aside=True),
             "exclusions.csv": self._exclusions,
@@ -70,40 +62,24 @@ class Export:
             "instruction.md": self._instruction,
             "ethics.md": lambda: [ethics_text(round, keep_names=self.names)],
             "methods.md": lambda: [methods_text(round, self.results)],
-            "tables.csv": lambda: [plain.as_csv(self.results)],
-            "tables.json": lambda: [plain.as_json(self.results)],
-            "tables.md": lambda: [plain.as_markdown(self.results)],
-            "tables.tex": lambda: [as_latex(self.results)],
-            "tables.xlsx": self._workbook,
+            **self._all_tables,
         }
+        if round.judges.exists():
+            files["judge-answers.csv"] = lambda: judge_answer_lines(round)
+            files["judge-prompt.txt"] = lambda: judge_prompts(round)
         if self.names and not round.simulated:
             files[PARTICIPANTS] = lambda: participant_lines(round, panel_progress(round))
         if round.is_generated:
             files["vectors.safetensors"] = self._vectors
         return files
 
-    @cached_property
-    def files(self) -> dict[str, Callable[[], Content]]:
-        figures = {
-            f"figure-{name}.{kind}": partial(self._figure, name, kind)
-            for name in drawing.figure_captions(self.round)
-            for kind in ("svg", "pdf")
-        }
-        whole = {"report.html": lambda: [report_file(self.round, self.results)], "bundle.zip": self._zip}
-        return {**self.bundled, **figures, **whole}
-
-    def content(self, name: str) -> Iterator[bytes]:
-        self._require_known([name])
-        return _encoded(self.files[name]())
-
     def write(self, folder: Path, names: Sequence[str] = ()) -> list[str]:
         """The named files or else the bundle, with their provenance. None takes its place until all are whole."""
         self._require_known(names)
         ours = self._written_earlier(folder)
-        # Names from an earlier export must not stay behind in a bundle that is now meant to have none.
-        is_named_no_more = PARTICIPANTS in ours and not self.names and not names
-        if is_named_no_more:
-            ours.remove(PARTICIPANTS)
+        # Names must not stay behind in a bundle that is now meant to have none, nor a table that is no more.
+        outdated = set() if names else {name for name in ours if not self.has(name)}
+        ours -= outdated
         # A report or figure left from an earlier export would contradict the new answers beside it.
         names = sorted({PROVENANCE, *(names or [*self.bundled, *ours])})
         for name in names:
@@ -111,11 +87,11 @@ class Export:
                 raise Refused(f"{folder / name} exists, and no export of this round lists it. Choose another folder.")
         with ExitStack() as drafts, self._one_moment() as now:
             for name in sorted(names, key=lambda name: name == PROVENANCE):  # it is the first to take its place
-                content = now._provenance({*names, *ours}) if name == PROVENANCE else now.files[name]()
+                content = now._provenance({*names, *ours}) if name == PROVENANCE else now.content(name)
                 with drafts.enter_context(replacing(folder / name)).open("wb") as file:
-                    file.writelines(_encoded(content))
-        if is_named_no_more:
-            (folder / PARTICIPANTS).unlink()
+                    file.writelines(encoded(content))
+        for name in outdated:
+            (folder / name).unlink()
         return names
 
     @contextmanager
@@ -127,11 +103,6 @@ class Export:
                 now.results  # noqa: B018 - an unknown model must be refused before anything is written
             yield now
 
-    def _require_known(self, names: Iterable[str]) -> None:
-        for name in names:
-            if name not in self.files:
-                raise Refused(f"There is no export {name!r}. The files are: {', '.join(self.files)}.")
-
     def _written_earlier(self, folder: Path) -> set[str]:
         """The files in `folder` that an export of this round wrote, as its provenance lists them."""
         try:
@@ -141,7 +112,8 @@ class Export:
             listed = {PROVENANCE, *provenance.get("files", ())}
         except (OSError, ValueError, AttributeError, TypeError):
             return set()
-        return {name for name in (*self.files, PARTICIPANTS) if name in listed and (folder / name).exists()}
+        possible = {*self._fixed_files, PARTICIPANTS, *filter(SINGLE_TABLE.fullmatch, map(str, listed))}
+        return {name for name in possible if name in listed and (folder / name).exists()}
 
     @property
     def _identity(self) -> dict[str, str]:
@@ -214,26 +186,6 @@ class Export:
         metadata["simulated"] = str(self.round.simulated).lower()
         return [safetensors.numpy.save({name: np.stack(found) for name, found in vectors.items()}, metadata)]
 
-    def _workbook(self) -> Content:
-        from analysis.formats.workbook import as_workbook
-
-        return [as_workbook(self.results)]
-
-    def _figure(self, name: str, kind: str) -> Content:
-        return [drawing.draw_figure(self.round, lambda: self.results, name, kind)]
-
-    def _zip(self) -> Content:
-        with TemporaryFile() as file:
-            with (
-                zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
-                self._one_moment() as now,
-            ):
-                for name in sorted(now.bundled):
-                    with archive.open(f"{self.round.name}/{name}", "w", force_zip64=True) as member:
-                        member.writelines(now.content(name))
-            file.seek(0)
-            yield from iter(partial(file.read, 1 << 20), b"")
-
-
-def _encoded(content: Content) -> Iterator[bytes]:
-    return (chunk.encode() if isinstance(chunk, str) else chunk for chunk in content)
+    def _fill(self, archive: zipfile.ZipFile) -> None:
+        with self._one_moment() as now:
+            now.add_bundle_to(archive, self.round.name)

@@ -14,6 +14,7 @@ COMMANDS = {
     "invite": "open a round, and print its panel's links",
     "manage_round": "show a round's progress, or pause, close or staff it",
     "simulate": "fill a copy of a round with simulated answers",
+    "judge": "have a language model answer a round's tasks, apart from the panel",
     "tables": "print Tables 1 to 4",
     "export_round": "write a round's files to a folder",
     "explore": "move a sentence along a direction",

@@ -22,12 +22,14 @@ def explore(request: HttpRequest, round: Round) -> HttpResponse:
 
     direction = _asked_direction(request, round)
     sentence = request.GET.get("sentence", "")
+    example = _example(direction)
     context: dict[str, Any] = {
         "round": round,
         "direction": direction,
         "row": with_names_given(round, records(one_direction(direction)))[0],
         "comments": remarks_on(direction, MOST_REMARKS),
-        "sentence": sentence or _example(direction),
+        "sentence": sentence or example,
+        "example": example,
     }
     if sentence.strip():
         context |= _decode(direction, sentence, for_admin=user_of(request).is_admin)
@@ -63,6 +65,12 @@ def _decode(direction: Direction, sentence: str, *, for_admin: bool) -> dict[str
     return {
         "stops": [(stop, explorer.stop_label(stop), version) for stop, version in by_stop.items()],
         "unshifted": by_stop[0],
+        "is_misread": not direction.round.rules.continuations and _letters(by_stop[0]) != _letters(sentence),
         "furthest": max(by_stop),
         "step": min(stop for stop in by_stop if stop > 0),
     }
+
+
+def _letters(text: str) -> str:
+    """A tokenizer may change case, spaces and punctuation without losing the sentence."""
+    return "".join(filter(str.isalnum, text.casefold()))

@@ -3,6 +3,7 @@
 from collections import Counter
 from typing import Any
 
+import tomli_w
 from django.contrib import messages
 from django.db import connection
 from django.db.models import Sum
@@ -10,6 +11,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
+from analysis.public_study import public_study
 from annotation.errors import Conflict, Refused
 from annotation.lib.phrases import counted
 from annotation.models import Round, Task
@@ -22,6 +24,7 @@ from annotation.rounds.effort import describe_effort, expected_effort, real_task
 from annotation.views import staffing
 from annotation.views.access import admin_page, staff_page, user_of
 from evalsite.actions import Order, perform
+from evalsite.next_step import next_step
 from generation.jobs.status import generation_status
 from generation.review import Review, review
 
@@ -53,7 +56,9 @@ def rounds(request: HttpRequest) -> HttpResponse:
 
 @staff_page
 def overview(request: HttpRequest, round: Round) -> HttpResponse:
-    context: dict[str, Any] = {"round": round}
+    settings = public_study(round, keep_names=user_of(request).is_admin)
+    del settings["instruction"]
+    context: dict[str, Any] = {"round": round, "settings": tomli_w.dumps(settings, multiline_strings=True)}
     if user_of(request).is_admin:
         context["events"] = round.events.order_by("-pk")[:30]
         context["has_answers"] = has_answers(round)
@@ -72,6 +77,7 @@ def overview(request: HttpRequest, round: Round) -> HttpResponse:
         "review": reviewed,
         "samples": _sample_tasks(round, reviewed),
         "progress": progress,
+        "next_step": next_step(round, progress, is_admin=user_of(request).is_admin),
         "closing_question": missing + "Annotators will not be able to add or change answers.",
         "task_count": tasks,
         "tasks_each": real_tasks_each(round),

@@ -1,6 +1,7 @@
 """What the forms for a new round share, and the form for an import. They only gather values: `Rules` checks them."""
 
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 from django import forms
 
@@ -14,11 +15,24 @@ PROPOSED_DECOYS = 10
 CROWD_FIELDS = ("completion_code", "completion_url", "partial_code", "pay_per_hour", "currency")
 
 
-class Section(NamedTuple):
+@dataclass(frozen=True)
+class Section:
     title: str
     fields: list[forms.BoundField]
     only_for: str = ""  # a kind of model
-    is_folded: bool = False
+    is_optional: bool = False
+
+    @property
+    def is_open(self) -> bool:
+        """An optional section unfolds for a fault, or for a value that is not the default."""
+        return any(field.errors or _is_set(field) for field in self.fields)
+
+
+def _is_set(field: forms.BoundField) -> bool:
+    default = field.field.initial
+    if default is None and isinstance(field.field, forms.ChoiceField):
+        default = next(iter(field.field.widget.choices), [None])[0]
+    return field.value() not in (None, "") and field.field.has_changed(default, field.value())
 
 
 class PanelForm(forms.Form):
@@ -100,20 +114,12 @@ class PanelForm(forms.Form):
         return [self[name] for prefix in prefixes for name in self.fields if name.startswith(prefix)]
 
     def _last_sections(self) -> list[Section]:
-        panel = (
-            "annotators",
-            "answers_per_task",
-            "stop",
-            "reading",
-            "attention",
-            "mark",
-            "practice",
-            "consent",
-        )
+        rules = ("answers_per_task", "stop", "reading", "attention", "mark", "practice", "consent")
         return [
-            Section("Questions", self._starting("form", "concepts", "decoys", "ready_made", "own_")),
-            Section("Panel", self._starting(*panel)),
-            Section("A crowd platform", self._starting(*CROWD_FIELDS), is_folded=not self["completion_code"].value()),
+            Section("Questions and panel", self._starting("form", "concepts", "annotators", "decoys", "ready_made")),
+            Section("A question of your own", self._starting("own_"), is_optional=True),
+            Section("Consent, practice, checks and voting", self._starting(*rules), is_optional=True),
+            Section("A crowd platform", self._starting(*CROWD_FIELDS), is_optional=True),
         ]
 
     def _settings(self, form: str = "") -> dict[str, Any]:
@@ -156,7 +162,7 @@ class ImportForm(PanelForm):
         return [
             Section("Round", self._starting("tasks", "name", "levels")),
             *self._last_sections(),
-            Section("More", self._starting("more"), is_folded=not self["more"].value()),
+            Section("More", self._starting("more"), is_optional=True),
         ]
 
     def rules(self) -> Rules:

@@ -113,7 +113,14 @@ def _direction_rows(read: ReadFile, rules: Rules) -> Iterator[tuple[Any, ...]]:
         sentences = [versions for task in direction.tasks.values() for versions in task.sentences]
         count = len(direction.tasks)
         facts = direction.label, direction.concept or "", direction.decoy, direction.extras
-        yield *key, *facts, count, not count, describe(sentences), degenerate_share(sentences, rules.shape)
+        yield (
+            *key,
+            *facts,
+            count,
+            not count,
+            describe(sentences),
+            degenerate_share(sentences, rules.shape, are_cut=rules.continuations),
+        )
 
 
 def _task_rows(round: Round, read: ReadFile) -> Iterator[tuple[Any, ...]]:

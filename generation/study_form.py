@@ -72,13 +72,18 @@ class StudyForm(PanelForm):
     @property
     def sections(self) -> list[Section]:
         starting = self._starting
+        further = [field for field in starting("lm1_", "divergence") if field.name not in ("lm1_source", "lm1_chat")]
         return [
             Section("Round", starting("name", "kind")),
             Section("Models", [self[name] for name in self.fields if name.startswith(("checkpoint_", "corpus_"))], VAE),
-            Section("Model", starting("lm1_", "divergence"), CAUSAL),
-            Section("A second model", starting("lm2_"), CAUSAL, is_folded=not self["lm2_source"].value()),
+            Section("Model", starting("lm1_source", "lm1_chat"), CAUSAL),
+            Section("Its layer, texts and your own directions", further, CAUSAL, is_optional=True),
+            Section("A second model", starting("lm2_"), CAUSAL, is_optional=True),
+            Section("Directions", starting("methods", "directions")),
             Section(
-                "Tasks", starting("methods", "directions", "tasks_per", "sentences_per", "levels", "magnitude", "seed")
+                "Shape and strength of tasks",
+                starting("tasks_per", "sentences_per", "levels", "magnitude", "seed"),
+                is_optional=True,
             ),
             *self._last_sections(),
         ]

@@ -24,6 +24,22 @@ def conclusions(results: AnyResults) -> list[str]:
     return [*sentences, *statements.closed_early(results.status)] if sentences else []
 
 
+def leading_conclusion(results: AnyResults) -> str:
+    """The one that answers the study's question: the clearest difference between methods, or else from a baseline."""
+    if results.status["provisional"]:
+        return statements.NO_CONCLUSION
+    if isinstance(results, ConceptResults):
+        if pairs := records(results.accuracy_comparisons):
+            clearest = min(pairs, key=lambda row: row["p_holm"])
+            return _between_methods(clearest) + _over_concepts(clearest)
+        return next(iter(_of_concepts(results)), "")
+    if not (tested := [row for row in records(results.score_comparisons) if row["p"] is not None]):
+        return ""
+    row = min(tested, key=lambda row: (row["against_decoys"], row["p_holm"]))
+    sentence = _against(row, "decoys", row["first"]) if row["against_decoys"] else _between_methods(row)
+    return f"By mean score, {sentence}{_disagreement(row)}"
+
+
 def _of_scores(results: Results) -> list[str]:
     rows = records(results.score_comparisons)
     tested = [row for row in rows if row["p"] is not None]

@@ -1,178 +1,152 @@
-"""The report's figures, as SVG or PDF."""
+"""Figures for a paper, as SVG or PDF, one column wide. Rows are labelled, so that none needs colour."""
 
 import io
 import threading
-import warnings
-from itertools import cycle
+from functools import cache
 from textwrap import fill
 from typing import Any
 
 import matplotlib
 import numpy as np
-import pandas as pd
+from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from analysis.core import AnyResults, ConceptResults, Results
-from analysis.core.concepts import CHANCE
-from analysis.formats.layout import COUNTED
-from analysis.formats.question_layout import cells_of
+from analysis.core import Results
+from analysis.formats.plots import Plot
 from annotation.protocol.forms.paper import OUTCOMES
 from annotation.protocol.methods import method_label
-from annotation.protocol.own_questions import OwnQuestion
 
-# Okabe and Ito's colours, which stay apart for colour-blind readers.
-COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#D55E00", "#56B4E9", "#000000")
-VERDICT_COLOURS = {
-    "yes": "#0072B2",
-    "partial": "#56B4E9",
-    "no": "#BBBBBB",
-    "not_coherent": "#D55E00",
-    "no_effect": "#555555",
+COLUMN_INCHES = 3.03  # ACL's, the narrowest in common use
+LINE_INCHES = 0.135
+LABEL_CHARACTERS = 18
+CAPTION_CHARACTERS = 48
+MOST_BARS = 200
+INK = "#0072B2"
+VERDICT_STYLES: dict[str, dict[str, Any]] = {
+    "yes": {"color": "#00456B"},
+    "partial": {"color": "#56B4E9"},
+    "no": {"color": "#E5E5E5"},
+    "not_coherent": {"color": "#E69F00", "hatch": "////"},
+    "no_effect": {"color": "white", "hatch": "...."},
 }
-BASELINE: dict[str, Any] = {"color": "#555555", "linestyle": "--", "linewidth": 1}
-MOST_GROUPS_DRAWN = 40
-# Names are text and never mathematics, fonts embed as journals want them, and the same figure gives the same file.
-matplotlib.rcParams.update({"text.parse_math": False, "pdf.fonttype": 42, "svg.hashsalt": "latentjury", "font.size": 9})
+FONTS = (
+    "DejaVu Sans",
+    "Noto Sans CJK SC",
+    "Noto Sans CJK JP",
+    "WenQuanYi Zen Hei",
+    "Arial Unicode MS",
+    "Microsoft YaHei",
+)
+INSTALLED_FONTS = [name for name in FONTS if name in font_manager.get_font_names()]
+matplotlib.rcParams.update(
+    {
+        "text.parse_math": False,  # names are text
+        "pdf.fonttype": 42,  # embedded as journals want them
+        "svg.hashsalt": "latentjury",  # the same figure gives the same file
+        "font.family": INSTALLED_FONTS,
+        "font.size": 7,
+    }
+)
 _drawing = threading.Lock()  # matplotlib is not thread-safe
 
 
-def table1_figure(results: Results, kind: str) -> bytes:
-    table = results.table1_yes_only if results.yes_only_leads else results.table1
-    axes, marks, labels = _intervals(table, "proportion", results.models, results.methods)
-    axes.set_ylabel(f"{COUNTED[results.yes_only_leads]}, with 95% interval")
-    decoys = results.decoys[results.decoys["model"].isin(results.models) & (results.decoys["directions"] > 0)]
-    if len(decoys):
-        places = np.array([results.models.index(model) for model in decoys["model"]])
-        passed = decoys["proportion_yes_only" if results.yes_only_leads else "proportion"]
-        marks.append(axes.hlines(passed, places - 0.42, places + 0.42, **BASELINE))
-        labels.append("Decoys")
-    return _saved(axes, marks, labels, results.status, kind)
-
-
-def scores_figure(results: Results, kind: str) -> bytes:
-    axes, marks, labels = _intervals(results.scores, "score", results.models)
-    axes.set_ylabel("Mean score, with 95% interval")
-    return _saved(axes, marks, labels, results.status, kind)
+def plot_figure(plot: Plot, status: dict[str, Any], kind: str) -> bytes:
+    labels: dict[float, str] = {}
+    axes = _axes()
+    top = 0.0
+    for panel in plot.drawn:
+        title = _wrapped(panel.title, 28)
+        axes.text(0, top + 0.2, title, va="top", weight="bold", transform=axes.get_yaxis_transform())
+        top += _lines(title) + 0.4
+        start = top
+        for point in panel.points:
+            label = _wrapped(point.label, LABEL_CHARACTERS)
+            middle = top + _lines(label) / 2
+            labels[middle] = label
+            if point.low is not None and point.high is not None:
+                axes.plot([point.low, point.high], [middle, middle], color=INK, linewidth=1)
+            if point.value is not None:
+                axes.plot(point.value, middle, "o", color=INK, markersize=3.5, clip_on=False)
+            top += _lines(label) + 0.2
+        if panel.baseline is not None:
+            axes.plot([panel.baseline] * 2, [start, top], color="black", linestyle="--", linewidth=0.8)
+    margin = 0.03 * (max(plot.ticks) - min(plot.ticks))
+    axes.set(xlim=(min(plot.ticks) - margin, max(plot.ticks) + margin), ylim=(max(top, 1), 0))
+    axes.set_xticks(list(plot.ticks), list(plot.ticks.values()))
+    axes.set_yticks(list(labels), list(labels.values()))
+    return _saved(axes, top, plot.caption, status, kind)
 
 
 def verdicts_figure(results: Results, kind: str) -> bytes:
-    shares: dict[tuple[str, str], dict[str, float]] = {}
+    shares: dict[str, dict[str, float]] = {}
     for row in results.table3.sort_values("model", kind="stable").to_dict("records"):
-        shares.setdefault((row["model"], row["method"]), {})[row["verdict"]] = row["proportion"]
-    verdicts = list(dict.fromkeys(results.table3["verdict"]))
-    axes, marks = _stacked(shares, {verdict: VERDICT_COLOURS[verdict] for verdict in verdicts})
-    axes.set_xlabel("Share of judged directions")
-    return _saved(axes, marks, [OUTCOMES[verdict] for verdict in verdicts], results.status, kind)
-
-
-def accuracy_figure(results: ConceptResults, kind: str, *, by_concept: bool) -> bytes:
-    table = results.accuracy
-    groups = results.models
-    if by_concept:
-        table = results.accuracy_by_concept
-        named = table["concept"] + " (" + table["model"] + ")" if len(results.models) > 1 else table["concept"]
-        groups = sorted(set(named))[:MOST_GROUPS_DRAWN]
-        table = table.assign(model=named)
-    axes, marks, labels = _intervals(table, "score", groups, results.methods)
-    axes.set_ylabel("Accuracy, with 95% interval")
-    if by_concept:
-        axes.set_xticks(range(len(groups)), groups, rotation=35, ha="right")
-        if len(set(table["model"])) > len(groups):
-            axes.set_xlabel(f"The first {len(groups)} concepts")
-    if results.ballots.is_symmetric:
-        marks.append(axes.axhline(CHANCE, **BASELINE))
-        labels.append("Chance")
-    return _saved(axes, marks, labels, results.status, kind)
-
-
-def question_figure(results: AnyResults, question: OwnQuestion, kind: str) -> bytes:
-    cells = cells_of(results, question)
-    if question.choices:
-        shares = {
-            (cell["model"], cell["method"]): {option: share["share"] for option, share in cell["shares"].items()}
-            for cell in cells
-        }
-        axes, marks = _stacked(shares, dict(zip(question.choices, cycle(COLOURS), strict=False)))
-        labels = question.choices
-    elif question.scale:
-        axes, marks, labels = _intervals(pd.DataFrame(cells), "mean", results.models)
-        axes.set_yticks(range(1, len(question.scale) + 1), [fill(label, 18) for label in question.scale])
-        axes.set(ylim=(0.9, len(question.scale) + 0.1), ylabel="Mean, with 95% interval")
-    else:
-        axes, marks, labels = _intervals(
-            pd.DataFrame([cell | cell["named"] for cell in cells]), "share", results.models
-        )
-        axes.set_ylabel("Directions that got a reply, with 95% interval")
-    axes.set_xlabel(fill(question.text, 80))
-    return _saved(axes, marks, labels, results.status, kind)
+        shares.setdefault(f"{row['model']}, {method_label(row['method'])}", {})[row["verdict"]] = row["proportion"]
+    names = list(shares)[:MOST_BARS]
+    labels = [_wrapped(name, LABEL_CHARACTERS + 4) for name in names]
+    axes = _axes()
+    left = np.zeros(len(names))
+    for verdict in dict.fromkeys(results.table3["verdict"]):
+        widths = np.array([shares[name].get(verdict, 0) for name in names])
+        style = {"label": OUTCOMES[verdict], "edgecolor": "black", "linewidth": 0.3, **VERDICT_STYLES[verdict]}
+        axes.barh(range(len(names)), widths, left=left, **style)
+        left = left + widths
+    axes.set_yticks(range(len(names)), labels)
+    axes.set(xlim=(0, 1), ylim=(max(len(names), 1) - 0.5, -0.5))
+    caption = "Share of judged directions." + f" Only the first {MOST_BARS} are drawn." * (len(shares) > MOST_BARS)
+    lines = len(names) * (max(map(_lines, labels), default=1) + 0.3)
+    return _saved(axes, lines, caption, results.status, kind)
 
 
 def variance_figure(cumulative: dict[str, list[float]], simulated: bool, kind: str) -> bytes:
-    axes = _axes(6.2, 3.2)
-    marks = [
-        axes.plot(
-            range(1, len(shares) + 1),
-            shares,
-            color=COLOURS[index % len(COLOURS)],
-            linestyle=("-", "--", ":")[index % 3],
-        )[0]
-        for index, shares in enumerate(cumulative.values())
-    ]
-    axes.set(xlim=(0, None), ylim=(0, 1.03), xlabel="Principal components", ylabel="Cumulative explained variance")
-    return _saved(axes, marks, list(cumulative), {"simulated": simulated}, kind)
+    axes = _axes()
+    for index, (model, shares) in enumerate(cumulative.items()):
+        style: Any = {"linestyle": ("-", "--", ":", "-.")[index % 4], "color": (INK, "black", "#E69F00")[index % 3]}
+        axes.plot(range(1, len(shares) + 1), shares, label=" " + _wrapped(model, 40), **style)
+    axes.set(xlim=(0, None), ylim=(0, 1.03))
+    caption = "Cumulative variance explained, by the number of principal components."
+    return _saved(axes, 11, caption, {"simulated": simulated}, kind)
 
 
-def _intervals(
-    table: pd.DataFrame, value: str, models: list[str], methods: list[str] | None = None
-) -> tuple[Axes, list[Any], list[str]]:
-    """A point for each method, side by side above each model."""
-    methods = methods or list(dict.fromkeys(table["method"]))
-    axes = _axes(max(6.2, 0.25 * len(models) * len(methods)), 3.2)
-    marks: list[Any] = []
-    for index, method in enumerate(methods):
-        rows = table[(table["method"] == method) & table["model"].isin(models) & table[value].notna()]
-        points, low, high = (rows[column].to_numpy(float) for column in (value, "low", "high"))
-        offset = (index - (len(methods) - 1) / 2) * 0.6 / len(methods)
-        x = [models.index(model) + offset for model in rows["model"]]
-        style: Any = {"color": COLOURS[index % len(COLOURS)], "fmt": "osD^v"[index % 5]}
-        marks.append(axes.errorbar(x, points, np.abs([points - low, high - points]), capsize=3, **style))
-    axes.set_xticks(range(len(models)), models)
-    axes.set(ylim=(-0.03, 1.03), xlim=(-0.5, max(1, len(models)) - 0.5))
-    return axes, marks, list(map(method_label, methods))
-
-
-def _stacked(shares: dict[tuple[str, str], dict[str, float]], colours: dict[str, str]) -> tuple[Axes, list[Any]]:
-    """A bar for each model and method."""
-    axes = _axes(6.2, 1.3 + 0.25 * len(shares))
-    left = np.zeros(len(shares))
-    marks = []
-    for index, (part, colour) in enumerate(colours.items()):
-        widths = np.array([cell.get(part, 0) for cell in shares.values()])
-        hatch = "//" if index >= len(COLOURS) else None
-        marks.append(axes.barh(range(len(shares)), widths, left=left, color=colour, hatch=hatch))
-        left = left + widths
-    axes.set_yticks(range(len(shares)), [f"{model}, {method_label(method)}" for model, method in shares])
-    axes.set_xlim(0, 1)
-    axes.invert_yaxis()
-    return axes, marks
-
-
-def _axes(width: float, height: float) -> Axes:
-    axes = Figure((min(width, 100), min(height, 100)), layout="constrained").add_subplot()
+def _axes() -> Axes:
+    axes = Figure(layout="constrained").add_subplot()
     axes.spines[["top", "right"]].set_visible(False)
     return axes
 
 
-def _saved(axes: Axes, marks: list[Any], labels: list[str], status: dict[str, Any], kind: str) -> bytes:
-    figure, content = axes.get_figure(root=True), io.BytesIO()
+def _wrapped(text: str, characters: int) -> str:
+    """A character that no installed font has becomes its code point, as in the LaTeX."""
+    drawable = "".join(letter if ord(letter) in _glyphs() else f"[U+{ord(letter):04X}]" for letter in text)
+    return fill(drawable, characters)
+
+
+def _lines(text: str) -> int:
+    return text.count("\n") + 1
+
+
+@cache
+def _glyphs() -> set[int]:
+    fonts = [font_manager.get_font(font_manager.findfont(name)) for name in INSTALLED_FONTS]
+    return {code for font in fonts for code in font.get_charmap()}
+
+
+def _saved(axes: Axes, lines: float, caption: str, status: dict[str, Any], kind: str) -> bytes:
+    """`lines` is the height that the axes need."""
+    figure = axes.get_figure(root=True)
     assert figure
     flags = [flag.upper() for flag in ("simulated", "provisional", "incomplete") if status.get(flag)]
     if status.get("stop", "never") != "never":
         flags.append(f"stop rule: {status['stop']}")
-    axes.set_title(", ".join(flags), loc="left", color="#B00020", fontsize=9)
-    if marks:
-        figure.legend(marks, labels, loc="outside upper center", ncols=min(5, len(labels)), frameon=False)
-    with _drawing, warnings.catch_warnings(action="ignore"):  # a name may have letters that the font lacks
+    if flags:
+        figure.suptitle(", ".join(flags), color="#B00020", fontsize=7)
+    caption = _wrapped(caption, CAPTION_CHARACTERS)
+    figure.supxlabel(caption, fontsize=7)
+    if names := axes.get_legend_handles_labels()[1]:
+        columns = 2 if max(map(len, names)) <= LABEL_CHARACTERS else 1
+        axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=columns, frameon=False, borderaxespad=0)
+        lines += 1.3 * sum(map(_lines, names)) / columns + 1
+    figure.set_size_inches(COLUMN_INCHES, min(100, LINE_INCHES * (max(lines, 2) + _lines(caption) + 4)))
+    content = io.BytesIO()
+    with _drawing:
         figure.savefig(content, format=kind, metadata={"Date" if kind == "svg" else "CreationDate": None})
     return content.getvalue()

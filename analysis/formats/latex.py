@@ -1,147 +1,115 @@
-"""Tables for booktabs that compile under any engine, with no other package, whatever the names hold."""
+"""Tables for booktabs, with no other package, that fit an article of one column or two."""
 
 import re
-import unicodedata
-from collections.abc import Iterator
-from dataclasses import replace
-from itertools import product
-from operator import itemgetter
-from textwrap import fill
+from collections.abc import Iterator, Sequence
 
 from analysis.core import AnyResults
 from analysis.formats import statements
 from analysis.formats.contents import all_tables
-from analysis.formats.table import Cell, Table
+from analysis.formats.latex_fitting import COLUMN_EMS, Fitted, Lines, fitted
+from analysis.formats.latex_text import latex_text
+from analysis.formats.table import Table
 
-# A float cannot break across pages, so a longer or wider table continues in another.
-LINES_PER_FLOAT = 38
-# Widths in characters of a plain article at \small, with room for wide letters.
-PAGE_CHARACTERS, COLUMN_GAP = 75, 2
+PREAMBLE = "% Needs \\usepackage{booktabs}\n\n"
+# A float cannot break across pages, so a longer table continues in another.
+LINES_PER_FLOAT = 44
+CAPTION_CHARACTERS_PER_LINE = 42
+MOST_NOTE_CHARACTERS = 700
 FLOATS_PER_FLUSH = 15
-SPECIAL = {
-    **{character: f"\\{character}" for character in "#$%&_{}"},
-    # In braces, these are neither an argument of the \\ before them nor part of a ligature.
-    **{character: f"{{{character}}}" for character in "[]*-`"},
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    '"': "''",
-    "\u2013": "--",
-    "\u2014": "---",
-    "\u2018": "{`}",
-    "\u2019": "'",
-    "\u201c": "{``}",
-    "\u201d": "''",
-    "\u2212": "$-$",
-    "\u00d7": r"$\times$",
-    **dict(
-        zip("ßæÆøØłŁœŒ", (f"\\{name}{{}}" for name in ("ss", "ae", "AE", "o", "O", "l", "L", "oe", "OE")), strict=True)
-    ),
-}
-ACCENTS = dict(
-    zip("\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327", "`'^~=u.\"rHvc", strict=True)
-)
-GREEK = {
-    unicodedata.lookup(f"GREEK {case} LETTER {name.upper().replace('LAMBDA', 'LAMDA')}"): f"$\\{name}$"
-    for case, names in (
-        ("SMALL", "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau"),
-        ("SMALL", "upsilon phi chi psi omega"),
-        ("CAPITAL", "Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega"),
-    )
-    for name in names.split()
-}
-
-
-def latex_text(text: str) -> str:
-    """A character that plain LaTeX has no glyph for becomes its code point, such as [U+4E2D]."""
-
-    def escaped(character: str) -> str:
-        if known := SPECIAL.get(character) or GREEK.get(character):
-            return known
-        if " " <= character <= "~":
-            return character
-        base, *marks = list(unicodedata.normalize("NFD", character))
-        if base.isascii() and base.isalpha() and len(marks) == 1 and marks[0] in ACCENTS:
-            return f"\\{ACCENTS[marks[0]]}{{{base}}}"
-        return f"{{[}}U+{ord(character):04X}{{]}}"
-
-    return "".join(map(escaped, unicodedata.normalize("NFC", text)))
+Rows = list[list[Lines]]
 
 
 def as_latex(results: AnyResults) -> str:
-    floats = [
-        _float(part, statements.warnings(results.status), continued=index > 0)
-        for table in all_tables(results)
-        for index, part in enumerate(_parts(table))
-    ]
+    warnings = statements.warnings(results.status)
+    floats = [text for table in all_tables(results) for text in _floats(table, warnings)]
+    return _joined(floats)
+
+
+def table_as_latex(table: Table, warnings: Sequence[str]) -> str:
+    return _joined(list(_floats(table, warnings)))
+
+
+def _joined(floats: list[str]) -> str:
     for index in range(FLOATS_PER_FLUSH - 1, len(floats) - 1, FLOATS_PER_FLUSH):
         floats[index] += "\n\\clearpage"  # LaTeX can hold only so many floats at once
-    return "% Needs \\usepackage{booktabs}\n\n" + "\n\n".join(floats) + "\n"
+    return PREAMBLE + "\n\n".join(floats) + "\n"
 
 
-def _parts(table: Table) -> Iterator[Table]:
-    """Pieces that fit a page. Each repeats the columns that name its rows."""
-    header = [_heading(name) if len(table.header) > 4 else name for name in table.header]
-    rows = [[_broken(cell, tall=table.label_columns == 1) for cell in row] for row in table.rows]
-    texts = [header, *([f"{cell.text}{cell.detail}" for cell in row] for row in rows)]
-    widths = [COLUMN_GAP + max(map(len, "\n".join(column).split("\n"))) for column in zip(*texts, strict=True)]
-    room = LINES_PER_FLOAT - min(len(" ".join(table.notes)) // PAGE_CHARACTERS, LINES_PER_FLOAT // 2)
-    step = room // max((text.count("\n") + 1 for row in texts[1:] for text in row), default=1) or 1
-    names = list(range(table.label_columns))
-    groups = [[*names]]
-    for index in range(len(names), len(widths)):
-        if groups[-1] != names and sum(widths[column] for column in (*groups[-1], index)) > PAGE_CHARACTERS:
-            groups.append([*names])
-        groups[-1].append(index)
-    for columns, start in product(groups, range(0, max(1, len(rows)), step)):
-        chosen = itemgetter(*columns)
-        yield replace(
-            table, header=list(chosen(header)), rows=[list(chosen(row)) for row in rows[start : start + step]]
-        )
+def _floats(table: Table, warnings: Sequence[str]) -> Iterator[str]:
+    title = re.sub(r"^Table \d\. ", "", table.title)  # LaTeX numbers tables itself
+    sentence = title if title.endswith("?") else f"{title}."
+    notes = _first_notes(table.notes)
+    label = _label(table.key)
+    layout = fitted(table)
+    environment = "table" if layout.ems <= COLUMN_EMS else "table*"
+    caption_lines = len(" ".join([sentence, *warnings, *notes])) // CAPTION_CHARACTERS_PER_LINE
+    if environment == "table*":
+        caption_lines = caption_lines * 2 // 3
+    warned = [_with_references(latex_text(warning)) for warning in warnings]
+
+    for place, rows in enumerate(_pages(layout, LINES_PER_FLOAT - 1.1 * caption_lines)):
+        if place:
+            caption = " ".join([f"Table~\\ref{{{label}}}, continued.", *warned])
+            ending = [f"\\caption[{latex_text(title)}, continued]{{{caption}}}"]
+        else:
+            caption = " ".join([latex_text(sentence), *warned, *map(latex_text, notes)])
+            ending = [f"\\caption[{latex_text(title)}]{{{caption}}}", f"\\label{{{label}}}"]
+        yield "\n".join([f"\\begin{{{environment}}}[tp]", *_tabular(layout, rows), *ending, f"\\end{{{environment}}}"])
 
 
-def _heading(name: str) -> str:
-    return fill(name, 10, break_long_words=False, break_on_hyphens=False)
+def _first_notes(notes: list[str]) -> list[str]:
+    kept: list[str] = []
+    for note in notes:
+        if kept and len(" ".join([*kept, note])) > MOST_NOTE_CHARACTERS:
+            return [*kept, "Further notes are in tables.md."]
+        kept.append(note)
+    return kept
 
 
-def _broken(cell: Cell, *, tall: bool) -> Cell:
-    """With line breaks: in a comparison, and in a table with many columns of figures, above counts and intervals."""
-    detail = cell.detail and ("\n" + cell.detail.replace(" ", "\n", 1) if tall else f" {cell.detail}")
-    return Cell(cell.text.replace(" against ", "\nagainst "), detail)
+def _label(key: str) -> str:
+    return f"tab:{key.replace('_', '-')}"
 
 
-def _float(table: Table, warnings: list[str], *, continued: bool) -> str:
-    # LaTeX numbers tables itself.
-    title = re.sub(r"^Table \d\. ", "", table.title) + (", continued" if continued else "")
-    short, caption = (
-        latex_text(title),
-        latex_text(" ".join([title if title.endswith("?") else f"{title}.", *warnings, *table.notes][:12])),
-    )
-    alignment = "l" * table.label_columns + "c" * (len(table.header) - table.label_columns)
-    return "\n".join(
-        [
-            r"\begin{table}[htbp]",
-            r"\centering\small\setlength{\tabcolsep}{4pt}",
-            r"\begin{tabular}{" + alignment + "}",
-            r"\toprule",
-            " & ".join(map(_cell, map(Cell, table.header), alignment)) + r" \\",
-            r"\midrule",
-            *(" & ".join(map(_cell, row, alignment)) + r" \\" for row in table.rows),
-            r"\bottomrule",
-            r"\end{tabular}",
-            f"\\caption[{short}]{{{caption}}}",
-            *([] if continued else [f"\\label{{tab:{table.key.replace('_', '-')}}}"]),
-            r"\end{table}",
-        ]
-    )
+def _with_references(text: str) -> str:
+    text = re.sub(r"Tables (\d) to (\d)", r"Tables~\\ref{tab:table\1} to~\\ref{tab:table\2}", text)
+    return re.sub(r"Table (\d)", r"Table~\\ref{tab:table\1}", text)
 
 
-def _cell(cell: Cell, alignment: str) -> str:
-    lines = [latex_text(line) for line in cell.text.split("\n")]
-    beside, *below = (f"{{\\scriptsize{{}}{line}}}" if line else "" for line in cell.detail.split("\n"))
+def _pages(layout: Fitted, lines: float) -> Iterator[Rows]:
+    """A label that is left out because it stands above is repeated at the top of each."""
+    room = lines - max(cell.height for cell in layout.header)
+    labels = layout.rows[0][: layout.label_columns] if layout.rows else []
+    page: Rows = []
+    used = 0
+    for row in layout.rows:
+        labels = [cell if cell.texts[0] else above for cell, above in zip(row, labels, strict=False)]
+        if page and used + max(cell.height for cell in row) > room:
+            yield page
+            page = []
+            used = 0
+        page.append(row if page else [*labels, *row[len(labels) :]])
+        used += max(cell.height for cell in page[-1])
+    yield page
+
+
+def _tabular(layout: Fitted, rows: Rows) -> list[str]:
+    alignment = "l" * layout.label_columns + "c" * (len(layout.header) - layout.label_columns)
+    size, gap = (r"\scriptsize", 2) if layout.is_tiny else (r"\small", 4)
+    return [
+        rf"\sloppy\centering{size}\setlength{{\tabcolsep}}{{{gap}pt}}",
+        rf"\begin{{tabular}}{{{alignment}}}",
+        r"\toprule",
+        " & ".join(map(_cell, layout.header, alignment)) + r" \\",
+        r"\midrule",
+        *(" & ".join(map(_cell, row, alignment)) + r" \\" for row in rows),
+        r"\bottomrule",
+        r"\end{tabular}",
+    ]
+
+
+def _cell(cell: Lines, alignment: str) -> str:
+    lines = [latex_text(line) for line in cell.texts]
+    beside, *below = (f"{{\\scriptsize{{}}{line}}}" if line else "" for line in cell.details)
     lines = [*lines[:-1], lines[-1] + beside, *below]
     if len(lines) == 1:
         return lines[0]

@@ -1,5 +1,6 @@
 """The paper's tables and their statistics as they are printed, once for all formats."""
 
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -124,6 +125,24 @@ def _table4(results: Results, key: str) -> Table:
     rows = _long(getattr(results, key), "category", category_label, **selects)
     title = f"Table 4. Direction categories by method and model ({words})"
     return Table(key, title, ["Method", "Model", "Direction type", "Proportion"], rows, 3, [])
+
+
+def as_matrix(results: Results, table: Table) -> Table:
+    """Table 3 or 4 for a screen: a row for each method and model, with bars. Any other table stays as it is."""
+    if table.key == "table3":
+        column, label, selects = "verdict", OUTCOMES.__getitem__, _only_counted(results)
+    elif table.key.startswith("table4"):
+        column, label, selects = "category", category_label, _category_scope(results, table.key)[1]
+    else:
+        return table
+    figures: pd.DataFrame = getattr(results, table.key)
+    cells: dict[tuple[str, str], list[Cell]] = {}
+    for row in figures.to_dict("records"):
+        cell = replace(_share(row, **selects), bar=row["proportion"])
+        cells.setdefault((method_label(row["method"]), row["model"]), []).append(cell)
+    header = ["Method", "Model", *map(label, dict.fromkeys(figures[column]))]
+    rows = [[*map(Cell, names), *row] for names, row in cells.items()]
+    return replace(table, header=header, rows=rows, label_columns=2)
 
 
 def _comparisons(results: Results, key: str) -> Table:

@@ -17,6 +17,7 @@ class Cell:
     detail: str = ""
     # Which directions the figure counts, for a link to them.
     selects: dict[str, Any] = field(default_factory=dict)
+    bar: float | None = None  # from 0 to 1
 
     def __str__(self) -> str:
         return f"{self.text} {self.detail}".strip()

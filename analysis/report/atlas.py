@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from django.db.models import OuterRef, Subquery
 
 from analysis.core import AnyResults, Results
 from analysis.core.results import OUTCOMES
@@ -22,19 +23,27 @@ def select_directions(table: pd.DataFrame, results: AnyResults, selects: Mapping
     """The rows of `direction_table` that a cell counts. Each key holds a value, or a list of alternatives."""
     chosen = np.ones(len(table), bool)
     for key, wanted in selects.items():
-        values = [wanted] if isinstance(wanted, str) else list(wanted)
+        values = [str(wanted)] if isinstance(wanted, str | int) else list(wanted)
         if key == "category" and isinstance(results, Results):
             parts = [results, results.of_decoys] if results.of_decoys else [results]
-            chosen &= np.concatenate(
-                [part.category_shares[:, np.isin(part.categories, values)].any(axis=1) for part in parts]
-            )
+            shares = [part.category_shares[:, np.isin(part.categories, values)].sum(axis=1) for part in parts]
+            table = table.assign(share=np.concatenate(shares))
+            chosen &= table["share"].to_numpy() > 0
+        elif key == "direction":
+            chosen &= table[key].astype(str).isin(values).to_numpy()
         elif key == "counted":
             chosen &= table["counted"].to_numpy()
+        elif key == "verdict" and isinstance(results, Results):
+            chosen &= _has_verdict(table, results, values)
         else:
-            if key == "verdict" and "interpretable" in values and isinstance(results, Results):
-                values += results.interpretable
             chosen &= table[key].isin(values).to_numpy()
     return table[chosen]
+
+
+def _has_verdict(table: pd.DataFrame, results: Results, wanted: list[str]) -> np.ndarray:
+    meanings = {"interpretable": results.interpretable, "not_judged": ("",)}
+    verdicts = [verdict for name in wanted for verdict in meanings.get(name, (name,))]
+    return (table["verdict"].isin(verdicts) | (table["tie"] & ("tied" in wanted))).to_numpy()
 
 
 def filter_options(results: AnyResults) -> dict[str, list[str]]:
@@ -44,7 +53,7 @@ def filter_options(results: AnyResults) -> dict[str, list[str]]:
     return {
         "model": results.models,
         "method": [*results.methods, *(results.of_decoys.methods if results.of_decoys else ())],
-        "verdict": ["interpretable", *OUTCOMES],
+        "verdict": ["interpretable", *OUTCOMES, "tied", "not_judged"],
         "category": results.categories,
     }
 
@@ -82,6 +91,19 @@ def names_given(round: Round, answers: Answers) -> dict[int, Counter[str]]:
 def with_names_given(round: Round, rows: list[dict[Any, Any]]) -> list[dict[Any, Any]]:
     called = names_given(round, Answer.objects.filter(task__direction__in=[row["id"] for row in rows]))
     return [row | {"called": called[row["id"]].most_common(MOST_NAMES)} for row in rows]
+
+
+def with_examples(rows: list[dict[Any, Any]]) -> list[dict[Any, Any]]:
+    """Each with a group from its first task: its `example` versions, and their `prompt`."""
+    first = Task.objects.filter(direction=OuterRef("pk")).order_by("number").values("pk")[:1]
+    chosen = Direction.objects.filter(pk__in=[row["id"] for row in rows]).values_list(Subquery(first), flat=True)
+    examples = {}
+    for task in Task.objects.filter(pk__in=list(filter(None, chosen))):
+        changed = [place for place, versions in enumerate(task.sentences) if versions[0] != versions[-1]]
+        place = changed[0] if changed else 0
+        prompt = task.prompts[place] if task.prompts else None
+        examples[task.direction_id] = {"example": task.sentences[place], "prompt": prompt}
+    return [row | examples.get(row["id"], {}) for row in rows]
 
 
 def sort_directions(table: pd.DataFrame, order: str) -> pd.DataFrame:

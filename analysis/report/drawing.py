@@ -1,39 +1,40 @@
-"""Which figures a round has, and drawing one by its name."""
+"""Which figures one round has, or several together, and drawing one by its name."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
-from analysis.core import AnyResults, ConceptResults
+from analysis.core import AnyResults, ConceptResults, Results
+from analysis.formats import plots
 from annotation.models import Round
 
 
-def figure_captions(round: Round) -> dict[str, str]:
-    rules = round.rules
-    if rules.asks_concept:
-        captions = {"accuracy": "Accuracy by method", "concepts": "Accuracy by concept"}
-    else:
-        decoys = ", and the share of decoys that passed" if rules.decoys else ""
-        captions = {
-            "table1": f"Table 1, with Wilson's 95% intervals{decoys}",
-            "scores": "The mean score of directions",
-            "verdicts": "The share of each verdict",
-        }
-    captions |= {f"question-{question.name}": question.text for question in rules.questions}
-    if round.is_generated:
-        captions["variance"] = "Cumulative variance explained by the principal components"
-    return captions
+def figure_names(rounds: Sequence[Round]) -> list[str]:
+    names = ["accuracy", "concepts"] if rounds[0].rules.asks_concept else ["table1", "scores", "verdicts"]
+    names += dict.fromkeys(f"question-{question.name}" for round in rounds for question in round.rules.questions)
+    return [*names, "variance"] if variance_curves(rounds) else names
 
 
-def draw_figure(round: Round, results_of_it: Callable[[], AnyResults], name: str, kind: str) -> bytes:
+def variance_curves(rounds: Sequence[Round]) -> dict[str, list[float]]:
+    records = [round.provenance.models for round in rounds if round.is_generated]
+    return {model: record.cumulative_variance for models in records for model, record in sorted(models.items())}
+
+
+def draw_figure(rounds: Sequence[Round], results_of_them: Callable[[], AnyResults], name: str, kind: str) -> bytes:
     from analysis.formats import figures  # matplotlib is slow to import
 
     if name == "variance":
-        curves = {model: record.cumulative_variance for model, record in sorted(round.provenance.models.items())}
-        return figures.variance_figure(curves, round.simulated, kind)
-    results = results_of_it()
-    for question in round.rules.questions:
-        if name == f"question-{question.name}":
-            return figures.question_figure(results, question, kind)
+        return figures.variance_figure(variance_curves(rounds), rounds[0].simulated, kind)
+    results = results_of_them()
+    if name == "verdicts" and isinstance(results, Results):
+        return figures.verdicts_figure(results, kind)
+    return figures.plot_figure(_plot(results, name), results.status, kind)
+
+
+def _plot(results: AnyResults, name: str) -> plots.Plot:
+    for replies in results.with_decoys.replies:
+        if name == f"question-{replies.question.name}":
+            return plots.question_plot(results, replies.question)
     if isinstance(results, ConceptResults):
-        return figures.accuracy_figure(results, kind, by_concept=name == "concepts")
-    draw = {"table1": figures.table1_figure, "scores": figures.scores_figure, "verdicts": figures.verdicts_figure}[name]
-    return draw(results, kind)
+        return plots.accuracy_plot(results, by_concept=name == "concepts")
+    if name == "scores":
+        return plots.scores_plot(results)
+    return plots.table1_plot(results, yes_only=results.yes_only_leads)

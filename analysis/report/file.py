@@ -1,6 +1,6 @@
 """The report as one file, which needs no site."""
 
-import base64
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,6 @@ from django.template.loader import render_to_string
 
 from analysis.core import AnyResults
 from analysis.report.atlas import dossiers, select_directions
-from analysis.report.drawing import draw_figure
 from analysis.report.page import Links, report_context
 from analysis.rows import direction_table
 from annotation.models import Answer, Round
@@ -23,7 +22,7 @@ MOST_DIRECTIONS = 5000
 CHARACTERS_PER_ANSWER = 50
 
 
-def report_file(round: Round, results: AnyResults) -> str:
+def report_file(rounds: Sequence[Round], results: AnyResults) -> str:
     """Everything inline. Each cell links to the list of its directions, and those to their votes and tasks."""
     selections: dict[str, dict[str, Any]] = {}
 
@@ -31,16 +30,12 @@ def report_file(round: Round, results: AnyResults) -> str:
         selection = selections.setdefault(repr(selects), {"id": f"cell-{len(selections)}", "selects": selects})
         return f"#{selection['id']}"
 
-    def figure_link(name: str) -> str:
-        drawing = draw_figure(round, lambda: results, name, "svg")
-        return "data:image/svg+xml;base64," + base64.b64encode(drawing).decode()
-
-    if results.status["directions"] > MOST_DIRECTIONS:
-        context = report_context(round, results, Links(None, lambda _: "", figure_link))
+    if len(rounds) > 1 or results.status["directions"] > MOST_DIRECTIONS:
+        context = report_context(rounds, results, Links())
     else:
-        context = report_context(round, results, Links(cell_link, lambda pk: f"#direction-{pk}", figure_link))
-        context |= _directions(round, results, list(selections.values()))
-    styles = [Path(str(finders.find(f"annotation/{name}.css"))) for name in ("base", "site")]
+        context = report_context(rounds, results, Links(cell_link, lambda _, pk: f"#direction-{pk}"))
+        context |= _directions(rounds[0], results, list(selections.values()))
+    styles = [Path(str(finders.find(f"annotation/{name}.css"))) for name in ("base", "site", "report")]
     context["style"] = "".join(path.read_text(encoding="utf-8") for path in styles)
     return render_to_string("analysis/report_file.html", context)
 
@@ -50,7 +45,9 @@ def _directions(round: Round, results: AnyResults, selections: list[dict[str, An
     names = table["model"] + " · " + table["method"].map(method_label) + " · " + table["direction"].astype(str)
     for selection in selections:
         wanted = [value for key, value in selection["selects"].items() if key != "counted"]
-        selection["title"] = ", ".join(value if isinstance(value, str) else " or ".join(value) for value in wanted)
+        selection["title"] = ", ".join(
+            " or ".join(value) if isinstance(value, list) else str(value) for value in wanted
+        )
         chosen = select_directions(table, results, selection["selects"])
         selection["directions"] = list(zip(chosen["id"], names[chosen.index], strict=True))
     with_tasks = _characters_of_tasks(round) <= MOST_TASK_CHARACTERS

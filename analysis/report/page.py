@@ -1,124 +1,128 @@
-"""The report of a round, for the page and for the file that stands alone."""
+"""The report of a round, or of several, for the page and for the file that stands alone."""
 
-from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from heapq import nlargest
 from typing import Any
 
-from django.db.models import Case, Q, When
 from django.urls import reverse
 from django.utils.http import urlencode
 from django.utils.safestring import mark_safe
 
-from analysis.core import AnyResults, Results
-from analysis.formats import statements
-from analysis.formats.conclusions import conclusions
-from analysis.formats.contents import main_tables, statistics_tables
-from analysis.formats.table import Table
-from analysis.report.drawing import figure_captions
+from analysis.core import AnyResults, ConceptResults
+from analysis.formats import plots, statements
+from analysis.formats.conclusions import conclusions, leading_conclusion
+from analysis.formats.contents import statistics_tables
+from analysis.formats.headline import headline
+from analysis.formats.judge_layout import judge_sentences, judge_tables
+from analysis.formats.latex import table_as_latex
+from analysis.formats.layout import as_matrix, paper_tables
+from analysis.formats.plain import table_as_markdown
+from analysis.formats.question_layout import question_tables
+from analysis.formats.score_layout import accuracy_tables
+from analysis.formats.table import Table, records
+from analysis.report import findings
+from analysis.report.drawing import variance_curves
 from analysis.rows import set_aside_counts
 from annotation.lib.macros import macros_of
-from annotation.models import Answer, Round, Task
-from annotation.panel.anonymity import redactors_of
+from annotation.models import Round
 
-GALLERY_DIRECTIONS = 2
-GALLERY_SENTENCES = 2
-MOST_LISTED = 100
 MOST_ROWS = 300
 
 
 @dataclass(frozen=True)
 class Links:
-    """Where the report points: to other pages, or to places in the same file."""
+    """Where the report points: to other pages, to places in the same file, or nowhere."""
 
-    cell: Callable[[dict[str, Any]], str] | None
-    direction: Callable[[int], str]
-    figure: Callable[[str], str]
-
-
-def page_links(round: Round) -> Links:
-    atlas = reverse("directions", args=[round.name])
-    return Links(
-        cell=lambda selects: f"{atlas}?{urlencode(selects, doseq=True)}",
-        direction=lambda pk: f"{atlas}{pk}/",
-        figure=lambda name: reverse("export", args=[round.name, f"figure-{name}.svg"]) + "?inline",
-    )
+    cell: Callable[[dict[str, Any]], str] | None = None
+    direction: Callable[[Round, int], str] | None = None
 
 
-def report_context(round: Round, results: AnyResults, links: Links) -> dict[str, Any]:
-    def linked(table: Table) -> dict[str, Any]:
-        shown = replace(table, rows=table.rows[:MOST_ROWS])
+def page_links(rounds: Sequence[Round]) -> Links:
+    def direction(round: Round, pk: int) -> str:
+        return reverse("direction", args=[round.name, pk])
+
+    if len(rounds) > 1:  # an atlas is of one round, and would not show what a joint figure counts
+        return Links(direction=direction)
+    atlas = reverse("directions", args=[rounds[0].name])
+    return Links(lambda selects: f"{atlas}?{urlencode(selects, doseq=True)}", direction)
+
+
+def report_context(rounds: Sequence[Round], results: AnyResults, links: Links) -> dict[str, Any]:
+    warnings = statements.warnings(results.status)
+    readings = _readings_of_tables(results)
+
+    def shown(table: Table) -> dict[str, Any]:
+        whole = table if isinstance(results, ConceptResults) else as_matrix(results, table)
+        cut = replace(whole, rows=whole.rows[:MOST_ROWS])
+        left_out = len(whole.rows) - len(cut.rows)
+        copies = {} if left_out else {"LaTeX": table_as_latex, "Markdown": table_as_markdown}
         return {
-            "table": table,
-            "rows": mark_safe(macros_of("table").rows(shown, links.cell)),
-            "rows_left_out": len(table.rows) - len(shown.rows),
+            "table": cut,
+            "rows": mark_safe(macros_of("table").rows(cut, links.cell)),
+            "rows_left_out": left_out,
+            "readings": readings.get(table.key),
+            "copies": {name: write(table, warnings) for name, write in copies.items()},
         }
 
+    def drawn(plot: plots.Plot, like_table: str = "") -> str:
+        return mark_safe(macros_of("plot").plot(plot, readings.get(like_table)))
+
+    if isinstance(results, ConceptResults):
+        tables = accuracy_tables(results)
+        leading = [drawn(plots.accuracy_plot(results, by_concept=False))]
+        further = drawn(plots.accuracy_plot(results, by_concept=True))
+    else:
+        tables = paper_tables(results)
+        leading = [
+            drawn(plots.table1_plot(results, yes_only=False), "table1"),
+            drawn(plots.table1_plot(results, yes_only=True), "table1_yes_only"),
+        ]
+        further = drawn(plots.scores_plot(results))
+    asked = zip(results.with_decoys.replies, question_tables(results), strict=True)
+    lead = leading_conclusion(results)
+    found = findings.best_directions(rounds, results)
+    remarks = findings.remarks(rounds)
+    for row in [*found, *(comment["direction"] for comment in remarks["comments"])]:
+        row["link"] = links.direction and links.direction(row["round"], row["id"])
     return {
-        "round": round,
-        "warnings": statements.warnings(results.status),
+        "round": rounds[0],
+        "rounds": rounds,
+        "status": results.status,
+        "warnings": warnings,
+        "headline": f"{headline(results)} {lead}",
+        "conclusions": [sentence for sentence in conclusions(results) if not lead.endswith(sentence)],
         "summary": statements.summary(results.status),
-        "reading": results.ballots.reading,
-        "conclusions": conclusions(results),
-        "tables": [linked(table) for table in main_tables(results)],
-        "statistics": [linked(table) for table in statistics_tables(results)],
-        "figures": [(caption, links.figure(name)) for name, caption in figure_captions(round).items()],
-        "gallery": _gallery(round, results, links) if isinstance(results, Results) else [],
-        "set_aside": set_aside_counts(round),
-        "provisional": results.status["provisional"],
-        "cells_link": bool(links.cell),
-        "most_listed": MOST_LISTED,
-        **_remarks(round, links),
-    }
-
-
-def _remarks(round: Round, links: Links) -> dict[str, Any]:
-    """In one pass over the answers, since each takes a tenth of a large report's time."""
-    answers = Answer.objects.counted().of_round(round)
-    redact = redactors_of(round)
-    said = answers.exclude(reason="", custom_category="", comment="")
-    rows = list(said.values_list("reason", "custom_category", Case(When(~Q(comment=""), then="pk"))))
-
-    def commonest(texts: Iterable[str]) -> list[tuple[str, int]]:
-        return sorted(Counter(filter(None, texts)).items(), key=lambda row: (-row[1], row[0]))[:MOST_LISTED]
-
-    latest = Answer.objects.filter(pk__in=nlargest(MOST_LISTED, (pk for _, _, pk in rows if pk))).order_by("-pk")
-    fields = ("task__direction", "task__direction__model", "task__direction__method", "task__direction__number")
-    return {
-        "reasons": commonest(reason for reason, _, _ in rows),
-        "own_categories": commonest(redact.labels(own).lower() for _, own, _ in rows),
-        "comments": [
-            (links.direction(pk), *rest, redact.prose(comment))
-            for pk, *rest, comment in latest.values_list(*fields, round.rules.answer_form.questions[0].field, "comment")
+        "agreement": records(results.agreement)[0],
+        "leading_plots": leading,
+        "further_plot": further,
+        "variance_plot": mark_safe(macros_of("plot").curves(variance_curves(rounds))),
+        "found": found,
+        "tables": [shown(table) for table in tables],
+        "questions": [
+            (drawn(plots.question_plot(results, replies.question)), shown(table)) for replies, table in asked
         ],
+        "judges": [
+            (judge.name, judge_sentences(judge), [shown(table) for table in judge_tables(judge, place)])
+            for place, judge in enumerate(results.judges, 1)
+        ],
+        "statistics": [shown(table) for table in statistics_tables(results)],
+        "set_aside": [(round, person) for round in rounds for person in set_aside_counts(round)],
+        "cells_link": bool(links.cell),
+        "most_listed": findings.MOST_LISTED,
+        **remarks,
     }
 
 
-def _gallery(round: Round, results: Results, links: Links) -> list[tuple[str, list[dict[Any, Any]]]]:
-    """In each category, the interpretable directions with the largest share of Yes, then of Partially."""
-    table = results.directions
-    table = table.assign(clear=table["yes"] / table["answers"], seen=table["partial"] / table["answers"])
-    if results.status["provisional"]:
-        table = table[table["finished"]]
-    best = table[table["verdict"].isin(results.interpretable)].sort_values(
-        ["clear", "seen", "answers"], ascending=False, kind="stable"
-    )
-    gallery = []
-    for index, category in enumerate(results.categories):
-        chosen = best[results.category_shares[best.index, index] > 0].head(GALLERY_DIRECTIONS)
-        best = best.drop(chosen.index)  # one whose categories are tied stands under the first that has room
-        rows = chosen.to_dict("records")
-        for row in rows:
-            where = {
-                "direction__model": row["model"],
-                "direction__method": row["method"],
-                "direction__number": row["direction"],
-            }
-            task = Task.objects.filter(direction__round=round, **where).order_by("number")[0]
-            row["sentences"] = task.sentences[:GALLERY_SENTENCES]
-            row["prompts"] = task.prompts
-            row["link"] = links.direction(task.direction_id or 0)
-        if rows:
-            gallery.append((category, rows))
-    return gallery
+def _readings_of_tables(results: AnyResults) -> dict[str, str]:
+    """Under which positions of the switch a table shows. The others always do."""
+    lenient, strict = "paper", "yes_only"
+    if results.ballots.reading == "yes_only":
+        strict += " interpretable_only"
+    else:
+        lenient += " interpretable_only"
+    return {
+        **dict.fromkeys(("table1", "comparisons"), lenient),
+        **dict.fromkeys(("table1_yes_only", "comparisons_yes_only"), strict),
+        **dict.fromkeys(("table2", "table4"), "paper yes_only"),
+        **dict.fromkeys(("table2_interpretable_only", "table4_interpretable_only"), "interpretable_only"),
+    }

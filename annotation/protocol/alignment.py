@@ -43,19 +43,21 @@ class Group(NamedTuple):
     fit: int | None  # the first of WIDTHS that holds its columns
 
 
-def lay_out(versions: Sequence[str], shape: Shape, prompt: str | None = None, *, aligned: bool = True) -> Group:
+def lay_out(
+    versions: Sequence[str], shape: Shape, prompt: str | None = None, *, aligned: bool = True, in_columns: bool = True
+) -> Group:
     versions = [_LINE_END.sub("\n", version) for version in versions]
     # An empty version has nothing in common with the others, and would tear them apart.
     written = [version for version in dict.fromkeys(versions) if version.strip()]
     rows = align(written, shape.unshifted(versions)) if aligned else [[Cell(version)] for version in written]
-    columns, fit = _columns_that_fit(rows, written) if aligned and _can_line_up(written) else ([], None)
+    columns, fit = _columns_that_fit(rows, written) if aligned and in_columns and _can_line_up(written) else ([], None)
     lines = []
     for index, version in enumerate(versions):
         line = Line(shape.labels[index], index == shape.zero, True, direction_of(version), (), ())
         if version in written:
             row = written.index(version)
-            *in_columns, rest = [column[row] for column in columns] or [_joined(rows[row])]
-            line = line._replace(is_empty=False, in_columns=in_columns, rest=rest)
+            *lined_up, rest = [column[row] for column in columns] or [_joined(rows[row])]
+            line = line._replace(is_empty=False, in_columns=lined_up, rest=rest)
         lines.append(line)
     return Group(prompt, direction_of("".join([prompt or "", *versions])), lines, fit)
 
@@ -169,5 +171,12 @@ def _joined(cells: Sequence[Cell]) -> list[Cell]:
     """Without blanks, and with neighbours of one kind as one."""
     if len(cells) == 1:
         return list(cells)
-    runs = groupby((cell for cell in cells if cell.text or cell.changed), lambda cell: cell.changed)
-    return [Cell("".join(cell.text for cell in run), changed) for changed, run in runs]
+    runs: list[Cell] = []
+    for cell in cells:
+        if not (cell.text or cell.changed):
+            continue
+        if runs and runs[-1].changed == cell.changed:
+            runs[-1] = Cell(runs[-1].text + cell.text, cell.changed)
+        else:
+            runs.append(cell)
+    return runs

@@ -43,7 +43,12 @@ register.simple_tag(phrases.span)
 
 @register.simple_tag
 def grid(
-    sentences: Sequence[Sequence[str]], rules: Rules, prompts: Sequence[str] | None = None, *, for_staff: bool = False
+    sentences: Sequence[Sequence[str]],
+    rules: Rules,
+    prompts: Sequence[str] | None = None,
+    *,
+    for_staff: bool = False,
+    in_columns: bool = True,
 ) -> SafeString:
     """Staff see levels, and the changes in sentences. On the concept form, annotators see neither."""
     is_blind = rules.asks_concept and not for_staff
@@ -51,8 +56,19 @@ def grid(
     aligned = marks or not (prompts or is_blind)
     groups = []
     for index, versions in enumerate(sentences):
-        groups.append(alignment.lay_out(versions, rules.shape, prompts[index] if prompts else None, aligned=aligned))
+        prompt = prompts[index] if prompts else None
+        groups.append(alignment.lay_out(versions, rules.shape, prompt, aligned=aligned, in_columns=in_columns))
     return mark_safe(macros_of("grid").grid(groups, marks, not is_blind))
+
+
+@register.simple_tag
+def example(row: dict[str, Any], rules: Rules) -> SafeString:
+    return grid([row["example"]], rules, None if row["prompt"] is None else [row["prompt"]], for_staff=True)
+
+
+@register.simple_tag
+def votes(*counts: int) -> SafeString:
+    return mark_safe(macros_of("table").votes(counts))
 
 
 @register.simple_tag

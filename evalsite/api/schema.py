@@ -37,6 +37,7 @@ FAILURES = {
     503: "The database cannot be used. Send the same request again.",
 }
 TABLE2_MODEL = OpenApiParameter("table2_model", many=True, description="pool only these models in Table 2")
+WITH = OpenApiParameter("with", many=True, description="other rounds, to read with this one as one study")
 NAMES = OpenApiParameter("names", bool, description="for admins: add annotators' names")
 ACTION = OpenApiParameter("action", location="path", enum=list(ACTIONS))
 
@@ -58,7 +59,7 @@ describe(staff.Progress, "get", serializers.ProgressSerializer)
 describe(staff.Panel, "get", serializers.PersonSerializer(many=True))
 describe(staff.Invitations, "get", serializers.InvitationSerializer(many=True))
 describe(staff.Action, "post", serializers.OutcomeSerializer, body=serializers.OrderSerializer, parameters=[ACTION])
-describe(staff.Tables, "get", OpenApiTypes.OBJECT, parameters=[TABLE2_MODEL])
-describe(staff.Export, "get", OpenApiTypes.BINARY, status=(200, "*/*"), parameters=[TABLE2_MODEL, NAMES])
+describe(staff.Tables, "get", OpenApiTypes.OBJECT, parameters=[TABLE2_MODEL, WITH])
+describe(staff.Export, "get", OpenApiTypes.BINARY, status=(200, "*/*"), parameters=[TABLE2_MODEL, WITH, NAMES])
 
 schema = SpectacularJSONAPIView.as_view(authentication_classes=())

@@ -62,6 +62,6 @@ def _tasks_of(
     direction.seeds = {"study": job.study.seed, "decoding": job.seed("decoding"), "tasks": seed}
     direction.tried = survivors.tried
     direction.survived = len(survivors.versions)
-    direction.degenerate = degenerate_share(survivors.versions, job.study.shape)
+    direction.degenerate = degenerate_share(survivors.versions, job.study.shape, are_cut=job.study.continuations)
     direction.description = describe(survivors.versions)
     return tasks

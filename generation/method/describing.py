@@ -4,12 +4,15 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cache, lru_cache
-from itertools import chain
+from itertools import chain, pairwise
 from statistics import fmean
 
 from annotation.lib.words import words_of
 from annotation.protocol.shape import Shape
 
+# English words that cannot end a sentence or follow an article. Text in other languages is not held to these.
+ARTICLES = {"a", "an", "the"}
+NEEDS_MORE = ARTICLES | {"and", "or", "of", "with", "in", "on", "at", "to", "for", "as", "is", "are", "while"}
 # The chance, for a direction that only adds noise, of claiming anything at all.
 FALSE_CLAIM_RATE = 0.05
 MOST_WORDS = 5
@@ -61,10 +64,28 @@ def _beyond_chance(votes: dict[str, list[int]]) -> dict[str, bool]:
     return {word: votes[word][1] > votes[word][0] for p, word in ranked if p <= FALSE_CLAIM_RATE / tests}
 
 
-def degenerate_share(sentences: Sequence[Sequence[str]], shape: Shape) -> float | None:
-    """The share of shifted versions that are empty, repeat a word three times running, or are mostly repeats."""
-    shifted = [text for versions in sentences for text in shape.shifted(versions)]
-    return fmean(map(_is_degenerate, shifted)) if shifted else None
+def degenerate_share(sentences: Sequence[Sequence[str]], shape: Shape, *, are_cut: bool = False) -> float | None:
+    """The share of shifted versions that are empty or mostly repeats, or have a flaw that the unshifted one lacks.
+
+    Continuations `are_cut` at a length, so their endings say nothing.
+    """
+    broken = []
+    for versions in sentences:
+        forgiven = _flaws(shape.unshifted(versions)) | ({"dangling", "unstopped"} if are_cut else set())
+        broken += [_is_degenerate(text) or bool(_flaws(text) - forgiven) for text in shape.shifted(versions)]
+    return fmean(broken) if broken else None
+
+
+def _flaws(text: str) -> set[str]:
+    words = _words(text)
+    pairs = list(pairwise(words))
+    found = {
+        "doubled": any(first == second for first, second in pairs),
+        "bare article": any(first in ARTICLES and second in NEEDS_MORE for first, second in pairs),
+        "dangling": bool(words) and words[-1] in NEEDS_MORE,
+        "unstopped": text.rstrip()[-1:].isalnum(),
+    }
+    return {flaw for flaw, is_there in found.items() if is_there}
 
 
 def _is_degenerate(text: str) -> bool:

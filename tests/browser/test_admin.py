@@ -5,10 +5,19 @@ from playwright.sync_api import expect
 from annotation.accounts import add_user, demo_admin_link, password_link
 from annotation.models import Round
 from annotation.rounds.opening import open_round
+from annotation.rounds.simulation import simulate
 from generation.jobs import explorer
 from generation.jobs.worker import run_waiting_jobs
 from generation.models import Worker
-from tests.support.rounds import YES, answer_all, answer_next, assert_dealing_rules_hold, generated_round, person
+from tests.support.rounds import (
+    YES,
+    answer_all,
+    answer_next,
+    assert_dealing_rules_hold,
+    generated_round,
+    person,
+    ready_round,
+)
 from tests.support.tasks import task_lines, write_lines
 
 
@@ -27,6 +36,7 @@ def test_from_an_empty_site_to_a_closed_round_with_a_leaver(new_page):
     expect(main).to_contain_text("There are no rounds yet")
 
     click(page, "New round")
+    page.get_by_text("Shape and strength of tasks").click()
     for label, value in {
         "Name": "pilot",
         "Directions": "2",
@@ -107,4 +117,33 @@ def test_the_explorers_slider_is_in_its_address_and_staff_pages_are_accessible(n
     page.get_by_role("slider").fill("0")
     page.reload()
     expect(page.locator(".shown")).to_have_text("a man runs.")
+    assert "#" not in page.url  # or the page could neither refresh itself nor send its form again
+    expect(page.get_by_role("main")).not_to_contain_text("cannot reconstruct")
+    explorer.versions_along(direction, "Квантовая теория поля", 0)
+    run_waiting_jobs()
+    page.get_by_label("Sentence").fill("Квантовая теория поля")
+    click(page, "Decode")
+    expect(page.get_by_role("main")).to_contain_text("cannot reconstruct")
     assert found + violations(page) == []
+
+
+def test_the_report_answers_on_its_first_screen_and_one_switch_changes_the_reading(new_page, violations):
+    lines = task_lines(models=("zebra", "otter", "lemur"), methods=("random", "coordinate", "pca"), directions=6)
+    round = simulate(ready_round(lines, decoys=3), actor="test")
+    page = new_page()
+    page.set_viewport_size({"width": 1366, "height": 768})
+    page.goto(demo_admin_link())
+    click(page, round.name, "Report")
+    figure = page.locator("figure:visible")
+    expect(figure).to_contain_text("(Yes or Partially). Lines are 95% intervals. Dashed: Decoys")
+    expect(figure).to_be_in_viewport(ratio=1)
+    assert page.evaluate("() => document.documentElement.scrollHeight") <= 5 * 768
+    page.get_by_label("Yes alone", exact=True).check()
+    expect(figure).to_contain_text("(Yes alone)")
+    expect(page.get_by_role("heading", name="Table 1")).to_contain_text("(Yes alone)")
+    page.evaluate("() => document.querySelectorAll('details').forEach((fold) => (fold.open = true))")
+    assert r"\label{tab:table1-yes-only}" in page.get_by_role("textbox", name="Table 1").first.input_value()
+    page.set_viewport_size({"width": 360, "height": 700})
+    page.emulate_media(color_scheme="dark")
+    assert page.evaluate("() => document.documentElement.scrollWidth") == 360
+    assert violations(page) == []

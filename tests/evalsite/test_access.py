@@ -10,7 +10,7 @@ from django.test.utils import CaptureQueriesContext
 
 from annotation.accounts import add_user, demo_admin_link, password_link
 from annotation.links import LINK, TOKEN, crowd_link, personal_link, secret_of, site_url
-from annotation.models import User
+from annotation.models import Round, User
 from annotation.rounds.opening import open_round
 from evalsite.logs import WithoutSecrets
 from evalsite.urls import urlpatterns
@@ -110,6 +110,7 @@ def test_no_pages_query_count_grows_with_the_round():
             with CaptureQueriesContext(connection) as queries:
                 client.get(f"/{address}").getvalue()
             counts.append(len(queries))
+        Round.objects.update(opened_at=None)  # or the next panel would look for measured times in it
         return counts
 
     assert query_counts(directions=6) == query_counts(directions=12)

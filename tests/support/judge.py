@@ -22,7 +22,9 @@ def judge_server(reply_to):
 
         def do_POST(self):
             body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            requests.append(body | {"headers": dict(self.headers), "path": self.path})
+            requests.append(
+                body | {"headers": {name.title(): value for name, value in self.headers.items()}, "path": self.path}
+            )
             status, content, *headers = reply_to(body)
             content = json.dumps(content).encode()
             with suppress(OSError):  # the client may have given up

@@ -27,6 +27,9 @@ document.addEventListener("click", async (event) => {
   event.target.textContent = copied ? "Copied" : "Selected";
 });
 
+// A browser cannot point at a fault in a field that is folded away.
+document.addEventListener("invalid", (event) => event.target.closest("details")?.setAttribute("open", ""), true);
+
 document.addEventListener("change", (event) => {
   if (event.target.matches("[data-send-on-change] :is(select:not([multiple]), [type=number])")) {
     event.target.form.requestSubmit();
@@ -67,9 +70,14 @@ function driveSlider(slider) {
     slider.querySelector("output").value = line.firstElementChild.textContent;
     slider.querySelector(".shown").replaceChildren(line.lastElementChild.cloneNode(true));
   };
-  range.value = new URLSearchParams(location.hash.slice(1)).get("level") ?? range.value;
+  // In the query, since a browser does not reload an address that has a fragment.
+  const address = new URL(location.href);
+  range.value = address.searchParams.get("level") ?? range.value;
   range.addEventListener("input", show);
-  range.addEventListener("change", () => history.replaceState(null, "", `#level=${range.value}`));
+  range.addEventListener("change", () => {
+    address.searchParams.set("level", range.value);
+    history.replaceState(null, "", address);
+  });
   slider.hidden = false;
   show();
 }

@@ -9,6 +9,7 @@ from annotation.models import Answer
 from annotation.panel import exclusion, people
 from annotation.protocol.forms.form import Judgement
 from annotation.protocol.forms.paper import CATEGORY_HINTS
+from annotation.protocol.own_questions import READY_MADE
 from annotation.protocol.rules import Wording
 from annotation.rounds.lifecycle import edit_wording
 from annotation.rounds.opening import open_round
@@ -60,18 +61,44 @@ def test_the_latex_and_a_figure_compile_whatever_the_names_contain(round, tmp_pa
         assert done.returncode == 0, done.stdout[-1500:]
 
 
-@pytest.mark.parametrize(("models", "own"), [(3, 0), (3, 1), (9, 4)])
-def test_the_latex_fits_the_page_of_a_plain_article(tmp_path, models, own):
-    names = ["captions-small-latent", *(f"snli_beta{number}" for number in range(1, models))]
+def compile_articles(folder, body):
+    """In one column and in two. Fails on anything that overflows, and on a reference that leads nowhere."""
+    for options in ("onecolumn", "twocolumn"):
+        (folder / "paper.tex").write_text(
+            rf"\documentclass[{options}]{{article}}\usepackage{{booktabs,graphicx}}\begin{{document}}Text.{body}\end{{document}}"
+        )
+        command = [program("pdflatex"), "-halt-on-error", "paper"]
+        for _ in range(2):
+            log = subprocess.run(command, cwd=folder, capture_output=True, text=True, input="", check=True).stdout
+        assert re.findall(r"Overfull.*|Float too large.*|.*undefined.*|.*multiply.*", log) == []
+
+
+@pytest.mark.parametrize(("models", "own", "stop"), [(1, 0, "never"), (3, 1, "settled"), (9, 4, "never")])
+def test_six_methods_with_long_names_fit_one_column_and_two(tmp_path, models, own, stop):
+    names = [f"SmolLM2_135M_Instruct_layer_{number:02}" for number in range(1, models + 1)]
+    methods = [f"Mean-Difference-Of-Words-no-{letter}{letter}" for letter in "ABCMWZ"]
     categories = [*CATEGORY_HINTS, *["Tense", "Mood of the verb", "Negation", "Word order"][:own]]
-    lines = task_lines(models=names, methods=("random", "coordinate", "pca"), directions=12)
-    round = simulate(ready_round(lines, categories=categories), actor="test")
+    lines = task_lines(models=names, methods=methods, directions=6)
+    questions = [dict(READY_MADE["fluency"]), dict(READY_MADE["change"])]
+    round = simulate(ready_round(lines, categories=categories, stop=stop, decoys=3, questions=questions), actor="test")
     Answer.objects.filter(verdict="yes", task__direction__number=1).update(category="custom")
     Export(round).write(tmp_path, ["tables.tex"])
-    (tmp_path / "paper.tex").write_text(
-        r"\documentclass{article}\usepackage{booktabs}\begin{document}\input{tables}\end{document}"
+    compile_articles(tmp_path, r"\input{tables}")
+    floats = re.findall(
+        r"\\toprule\n(.*?)\n\\midrule\n(.*?)\n.*?\\caption\[(.*?)\]", (tmp_path / "tables.tex").read_text(), re.S
     )
-    command = [program("pdflatex"), "-halt-on-error", "paper"]
-    log = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stdout
-    assert re.findall(r"Overfull.*|Float too large.*", log) == []
-    assert ("continued" in (tmp_path / "tables.tex").read_text().split("tab:table3")[0]) == (own > 0)
+    headers = {}
+    for header, first_row, title in floats:
+        assert headers.setdefault(title.removesuffix(", continued"), header) == header  # never cut between columns
+        assert all(label.strip() for label in first_row.split(" & ")[:2])
+
+
+def test_each_table_is_a_file_of_its_own_and_a_figure_fits_a_column(round, tmp_path):
+    export = Export(round)
+    singles = [name for name in export.files if name.endswith(".tex") and name != "tables.tex"]
+    assert {"table1.tex", "table4.tex", "table-scores.tex"} <= set(singles)
+    export.write(tmp_path, [*singles, "figure-table1.pdf"])
+    figure = r"\begin{figure}\includegraphics{figure-table1}\end{figure}"
+    compile_articles(tmp_path, "".join(rf"\input{{{name}}}" for name in singles) + figure)
+    assert r"Table~\ref{tab:table1}" in (tmp_path / "table3.tex").read_text()
+    assert b"/FontFile2" in (tmp_path / "figure-table1.pdf").read_bytes()

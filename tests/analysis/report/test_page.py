@@ -1,5 +1,6 @@
 import re
 from html import unescape
+from itertools import cycle
 
 import pytest
 
@@ -10,8 +11,12 @@ from annotation.protocol.rules import Wording
 from annotation.rounds.lifecycle import edit_wording
 from annotation.rounds.opening import open_round
 from tests.support.rounds import (
+    NO,
+    YES,
     answer_all,
+    answer_by,
     answer_next,
+    opened_round,
     person,
     ready_round,
     words_of,
@@ -72,3 +77,26 @@ def test_the_report_file_leaves_out_tasks_by_their_size(monkeypatch):
 def test_the_report_page_cuts_a_long_table_short(round, admin, monkeypatch):
     monkeypatch.setattr("analysis.report.page.MOST_ROWS", 4)
     assert "2 more rows are in tables.md" in words_of(admin.get("/rounds/trial/report/"))
+
+
+def test_the_first_sentence_gives_the_counts_of_the_whole_round(admin):
+    round = opened_round(task_lines(directions=3), decoys=2)
+    assert "No answer counts" in words_of(admin.get("/rounds/trial/report/"))
+    answer_by(round, lambda direction, _: YES if direction.method == "pca" else NO)
+    page = words_of(admin.get("/rounds/trial/report/"))
+    assert (
+        "(Yes or Partially) are 3 of 3 by PCA and 0 of 3 by Random; 0 of 2 decoys passed too. By mean score, PCA"
+        in page
+    )
+
+
+def test_the_atlas_filters_ties_and_unjudged_directions_and_marks_its_order(admin):
+    round = opened_round(task_lines(), answers_per_task=2, annotators=10)
+    assert "<span>4 directions" in admin.get("/rounds/trial/directions/?verdict=not_judged").text
+    verdicts = cycle([YES, NO])
+    answer_by(round, lambda direction, _: next(verdicts) if (direction.method, direction.number) == ("pca", 2) else NO)
+    assert "<span>0 directions" in admin.get("/rounds/trial/directions/?verdict=not_judged").text
+    page = admin.get("/rounds/trial/directions/?verdict=tied&sort=votes").text
+    assert "<span>1 direction<" in page
+    assert re.search(r'aria-sort="descending">\s*<a[^>]*>Yes /', page)
+    assert "<span>2 directions" in admin.get("/rounds/trial/directions/?direction=2").text

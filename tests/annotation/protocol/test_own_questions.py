@@ -123,7 +123,7 @@ def test_a_questions_words_stay_text_in_every_export(admin):
     files = {name: b"".join(export.content(name)) for name in export.files if not name.endswith("pdf")}
     assert b"Wilhelmina" not in b"".join(files.values())
     assert b"Awkward" in files["figure-question-fluency.svg"]
-    sheet = openpyxl.load_workbook(io.BytesIO(files["tables.xlsx"]))["question3"]
+    sheet = openpyxl.load_workbook(io.BytesIO(files["tables.xlsx"]))["Question 3"]
     assert {cell.data_type for row in sheet for cell in row} <= {"s", "n"}
 
 

@@ -50,3 +50,20 @@ def test_degenerate_versions_are_counted():
         )
         == 0.75
     )
+
+
+@pytest.mark.parametrize(
+    ("shifted", "in_a_sentence", "in_a_continuation"),
+    [
+        ("one dog is is running past the gate.", 1, 1),
+        ("one dog runs past a of gates.", 1, 1),
+        ("one dog runs past the gate of.", 1, 0),
+        ("one dog runs past the", 1, 0),
+        ("two cats sleep.", 0, 0),
+    ],
+)
+def test_a_flaw_counts_where_the_unshifted_version_lacks_it(shifted, in_a_sentence, in_a_continuation):
+    group = [shifted, shifted, "one dog runs.", shifted, shifted]
+    assert degenerate_share([group], PAPER_SHAPE) == in_a_sentence
+    assert degenerate_share([group], PAPER_SHAPE, are_cut=True) == in_a_continuation
+    assert degenerate_share([[shifted] * 5], PAPER_SHAPE) == 0

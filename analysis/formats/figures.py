@@ -57,7 +57,7 @@ def plot_figure(plot: Plot, status: dict[str, Any], kind: str) -> bytes:
     top = 0.0
     for panel in plot.drawn:
         title = _wrapped(panel.title, 28)
-        axes.text(0, top + 0.2, title, va="top", weight="bold", transform=axes.get_yaxis_transform())
+        axes.text(0.03, top + 0.2, title, va="top", weight="bold", transform=axes.get_yaxis_transform())
         top += _lines(title) + 0.4
         start = top
         for point in panel.points:

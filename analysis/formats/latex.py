@@ -77,19 +77,25 @@ def _with_references(text: str) -> str:
 
 def _pages(layout: Fitted, lines: float) -> Iterator[Rows]:
     """A label that is left out because it stands above is repeated at the top of each."""
-    room = lines - max(cell.height for cell in layout.header)
+    room = lines - _height(layout.header)
     labels = layout.rows[0][: layout.label_columns] if layout.rows else []
     page: Rows = []
-    used = 0
+    used = 0.0
     for row in layout.rows:
         labels = [cell if cell.texts[0] else above for cell, above in zip(row, labels, strict=False)]
-        if page and used + max(cell.height for cell in row) > room:
+        if page and used + _height(row) > room:
             yield page
             page = []
             used = 0
         page.append(row if page else [*labels, *row[len(labels) :]])
-        used += max(cell.height for cell in page[-1])
+        used += _height(page[-1])
     yield page
+
+
+def _height(row: list[Lines]) -> float:
+    """In lines, with the space after a row of several."""
+    lines = max(cell.height for cell in row)
+    return lines + 0.2 if lines > 1 else 1
 
 
 def _tabular(layout: Fitted, rows: Rows) -> list[str]:
@@ -101,7 +107,10 @@ def _tabular(layout: Fitted, rows: Rows) -> list[str]:
         r"\toprule",
         " & ".join(map(_cell, layout.header, alignment)) + r" \\",
         r"\midrule",
-        *(" & ".join(map(_cell, row, alignment)) + r" \\" for row in rows),
+        *(
+            " & ".join(map(_cell, row, alignment)) + (r" \\\addlinespace[2pt]" if _height(row) > 1 else r" \\")
+            for row in rows
+        ),
         r"\bottomrule",
         r"\end{tabular}",
     ]

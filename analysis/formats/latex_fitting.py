@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from textwrap import wrap
 
-from analysis.formats.latex_text import latex_text
+from analysis.formats.latex_text import spelled_out
 from analysis.formats.table import Cell, Table
 
 # In ems of \small: the narrowest column and page of an article at 10 to 12 points.
@@ -13,7 +13,6 @@ PAGE_EMS = 35.5
 GAP_EMS = 0.9
 SCRIPT_SIZE = 0.88
 WIDTHS = {**dict.fromkeys(" .,:;!'|[]ilj", 0.34), **dict.fromkeys("()-ftr", 0.4), **dict.fromkeys("mw%@&+=<>#", 0.85)}
-CODE_POINT_EMS = 5.2
 
 
 @dataclass(frozen=True)
@@ -71,7 +70,7 @@ def fitted(table: Table) -> Fitted:
             return candidate
     if len(table.header) > table.label_columns + 1:
         return fitted(_columns_as_rows(table))
-    return _in_style(table, Style(2, 2, is_stacked=True))  # names of which every letter is a code point
+    return candidate
 
 
 def _columns_as_rows(table: Table) -> Table:
@@ -103,9 +102,10 @@ def _lines(cell: Cell, style: Style) -> Lines:
 
 def _wrapped(text: str, characters: int) -> list[str]:
     """A word of our own stays whole; a longer one is a name, and is broken."""
-    if len(text) <= max(characters, 6):
+    text = spelled_out(text)
+    if len(text) <= characters:
         return [text]
-    are_words = text.isascii() and max(map(len, text.split()), default=0) <= len("Krippendorff's")
+    are_words = max(map(len, text.split()), default=0) <= len("Krippendorff's")
     return wrap(text, characters, break_long_words=not are_words) or [""]
 
 
@@ -117,7 +117,7 @@ def _ems(text: str) -> float:
 
 def _ems_of_character(character: str) -> float:
     if not character.isascii():
-        return CODE_POINT_EMS if "U+" in latex_text(character) else 1
+        return 1
     if character.isupper():
         return 1.03 if character in "MW" else 0.79
     return WIDTHS.get(character, 0.5 if character.isdigit() else 0.56)

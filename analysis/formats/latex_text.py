@@ -40,18 +40,25 @@ GREEK = {
 }
 
 
+def spelled_out(text: str) -> str:
+    """A character that plain LaTeX has no glyph for becomes its code point, such as [U+4E2D]."""
+    letters = unicodedata.normalize("NFC", text)
+    return "".join(letter if _escaped(letter) else f"[U+{ord(letter):04X}]" for letter in letters)
+
+
 @lru_cache(maxsize=4096)  # labels repeat down a table
 def latex_text(text: str) -> str:
-    """A character that plain LaTeX has no glyph for becomes its code point, such as [U+4E2D]."""
+    return "".join(map(_escaped, spelled_out(text)))
 
-    def escaped(character: str) -> str:
-        if known := SPECIAL.get(character) or GREEK.get(character):
-            return known
-        if " " <= character <= "~":
-            return character
-        base, *marks = list(unicodedata.normalize("NFD", character))
-        if base.isascii() and base.isalpha() and len(marks) == 1 and marks[0] in ACCENTS:
-            return f"\\{ACCENTS[marks[0]]}{{{base}}}"
-        return f"{{[}}U+{ord(character):04X}{{]}}"
 
-    return "".join(map(escaped, unicodedata.normalize("NFC", text)))
+@lru_cache(maxsize=4096)
+def _escaped(character: str) -> str:
+    """Empty where there is no glyph."""
+    if known := SPECIAL.get(character) or GREEK.get(character):
+        return known
+    if " " <= character <= "~":
+        return character
+    base, *marks = list(unicodedata.normalize("NFD", character))
+    if base.isascii() and base.isalpha() and len(marks) == 1 and marks[0] in ACCENTS:
+        return f"\\{ACCENTS[marks[0]]}{{{base}}}"
+    return ""

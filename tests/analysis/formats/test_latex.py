@@ -76,7 +76,7 @@ def compile_articles(folder, body):
 @pytest.mark.parametrize(("models", "own", "stop"), [(1, 0, "never"), (3, 1, "settled"), (9, 4, "never")])
 def test_six_methods_with_long_names_fit_one_column_and_two(tmp_path, models, own, stop):
     names = [f"SmolLM2_135M_Instruct_layer_{number:02}" for number in range(1, models + 1)]
-    methods = [f"Mean-Difference-Of-Words-no-{letter}{letter}" for letter in "ABCMWZ"]
+    methods = [f"Mean-Difference-Of-Words-no-{letter}{letter}" for letter in "ABCMW"] + ["中文方法"]
     categories = [*CATEGORY_HINTS, *["Tense", "Mood of the verb", "Negation", "Word order"][:own]]
     lines = task_lines(models=names, methods=methods, directions=6)
     questions = [dict(READY_MADE["fluency"]), dict(READY_MADE["change"])]

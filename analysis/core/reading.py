@@ -39,10 +39,7 @@ def read_answers(path: str | Path, *, for_joining: bool = False) -> pd.DataFrame
         file.seek(0)
         try:
             table = pd.read_csv(
-                # From a path, pandas reads on all cores, but miscounts the rows to skip if they end in a bare return.
-                file if file_has_bare_returns else path,
-                encoding="utf-8-sig",
-                compression=None,
+                file,  # from a path, pandas tries all cores, finds that their categories differ, and starts again
                 sep=header.separator,
                 # The header is read as a row, or pandas would turn a column of names such as 007 into numbers.
                 skiprows=header.rows_above,

@@ -143,7 +143,7 @@ def _observed_t(strata: Sequence[Stratum]) -> float:
     variance = 0
     for stratum in strata:
         for side in (stratum.first, stratum.second):
-            variance += stratum.weight**2 * _mean_and_its_variance(side.sum(), side @ side, len(side))[1]
+            variance += stratum.weight**2 * _mean_and_its_variance(side.sum(), np.square(side).sum(), len(side))[1]
     return float(_t(sum(stratum.difference for stratum in strata), variance))
 
 

@@ -110,6 +110,12 @@ class PanelForm(forms.Form):
         except ValueError:
             raise forms.ValidationError("Give whole numbers, such as -1, 0, 1.") from None
 
+    def clean_own_options(self) -> str:
+        options: str = self.cleaned_data["own_options"]
+        if options and not self.cleaned_data.get("own_question"):
+            raise forms.ValidationError("Give the question that these options answer, or clear them.")
+        return options
+
     def _starting(self, *prefixes: str) -> list[forms.BoundField]:
         return [self[name] for prefix in prefixes for name in self.fields if name.startswith(prefix)]
 

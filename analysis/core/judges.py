@@ -29,7 +29,7 @@ class JudgeResults:
 
     @cached_property
     def agreement(self) -> dict[str, Any] | None:
-        """On the main question: with people, and of people with each other. None if they share no task."""
+        """On the main question: with people, and of people with each other. None if no person shares a task."""
         judge, people = self.own.with_decoys, self.panel.with_decoys
         numbers = max(ballots.task_number.max(initial=0) for ballots in (judge, people)) + 1
         keys = [ballots.direction * numbers + ballots.task_number for ballots in (judge, people)]
@@ -39,7 +39,7 @@ class JudgeResults:
             for key, ballots in zip(keys, (judge, people), strict=True)
         )
         with_people = theirs.T @ ours
-        if not with_people.any():
+        if people.simulated or not with_people.any():
             return None
         their_directions, our_directions = (
             pd.DataFrame(counts).groupby(tasks // numbers).sum().to_numpy() for counts in (theirs, ours)

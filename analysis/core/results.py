@@ -101,7 +101,12 @@ class Results(Tally):
         shown = len(OUTCOMES) if self.ballots.directions["no_effect"].any() else len(VERDICTS)
         return _shares(self._cells, self._outcomes_by_cell[:, :shown], "verdict", OUTCOMES[:shown])
 
-    def _categories_by_cell(self, interpretable_only: bool) -> np.ndarray:
+    @cached_property
+    def _categories_by_cell(self) -> dict[bool, np.ndarray]:
+        """By whether only interpretable directions count."""
+        return {only: self._count_categories(only) for only in (False, True)}
+
+    def _count_categories(self, interpretable_only: bool) -> np.ndarray:
         counted = (
             np.isin(self._outcome, [OUTCOMES.index(name) for name in self.interpretable]) if interpretable_only else 1
         )
@@ -110,7 +115,7 @@ class Results(Tally):
 
     def _table2(self, interpretable_only: bool) -> pd.DataFrame:
         chosen = (
-            self._categories_by_cell(interpretable_only) * self._cells[["model"]].isin(self.table2_models).to_numpy()
+            self._categories_by_cell[interpretable_only] * self._cells[["model"]].isin(self.table2_models).to_numpy()
         )
         pooled = np.array([chosen[self._cells["method"] == method].sum(axis=0) for method in self.methods])
         return _shares(pd.DataFrame({"method": self.methods}), pooled, "category", self.categories)
@@ -127,11 +132,11 @@ class Results(Tally):
     @cached_property
     def table4(self) -> pd.DataFrame:
         """Each category's share of the directions that have a categorised answer, whatever their verdict."""
-        return _shares(self._cells, self._categories_by_cell(False), "category", self.categories)
+        return _shares(self._cells, self._categories_by_cell[False], "category", self.categories)
 
     @cached_property
     def table4_interpretable_only(self) -> pd.DataFrame:
-        return _shares(self._cells, self._categories_by_cell(True), "category", self.categories)
+        return _shares(self._cells, self._categories_by_cell[True], "category", self.categories)
 
     @cached_property
     def comparisons(self) -> pd.DataFrame:

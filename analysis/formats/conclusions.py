@@ -127,6 +127,8 @@ def _difference(row: Row) -> str:
         if row["low"] is None
         else f"95% interval {number(row['low'])} to {number(row['high'])}"
     )
+    if row["low"] is not None and row["low"] * row["high"] > 0 and not _is_shown(row):
+        interval = f"uncorrected {interval}"  # or it would seem to contradict the test
     return f"{number(row['difference'])} ({interval}; Holm's {_p(row['p_holm'])})"
 
 

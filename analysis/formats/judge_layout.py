@@ -43,6 +43,8 @@ def judge_sentences(judge: JudgeResults) -> list[str]:
             f"{agreement['across_tasks']['raw']:.0%}, and they with each other in "
             f"{agreement['people_across_tasks']['raw']:.0%}."
         )
+    if judge.panel.status["decoy_directions"]:
+        sentences.append("These pairs include decoys, which the panel's own figure of agreement leaves out.")
     if agreement["kappa"] is not None and agreement["kappa"] < LOW_KAPPA:
         sentences.append("Its agreement with people is little or no better than chance.")
     return sentences
@@ -52,7 +54,7 @@ def judge_tables(judge: JudgeResults, place: int) -> list[Table]:
     tables = [_scores(judge, place)]
     if judge.agreement:
         tables.append(_agreement(judge, place))
-    if len(judge.differing):
+    if judge.agreement and len(judge.differing):
         tables.append(_differing(judge, place))
     return tables
 

@@ -40,7 +40,7 @@ def score_tables(results: Results) -> list[Table]:
         1,
         notes,
     )
-    return [scores, *_score_comparisons(results.score_comparisons)]
+    return [scores, *_score_comparisons(results.score_comparisons, are_joined=results.status["rounds"] > 1)]
 
 
 def accuracy_tables(results: ConceptResults) -> list[Table]:
@@ -90,7 +90,7 @@ def accuracy_tests(results: ConceptResults) -> list[Table]:
     return tables
 
 
-def _score_comparisons(table: pd.DataFrame) -> list[Table]:
+def _score_comparisons(table: pd.DataFrame, *, are_joined: bool) -> list[Table]:
     rows = [[Cell(_pair(row)), *_test_cells(row, "")] for row in records(table)]
     if table["test"].eq("normal approximation").any():
         test = "With this many pairs, p is from a normal approximation to the permutation test"
@@ -100,6 +100,8 @@ def _score_comparisons(table: pd.DataFrame) -> list[Table]:
         f"Averaged over the models that have both, with a 95% interval. {test}, two-sided. Holm's correction is "
         "over all pairs."
     ]
+    if are_joined:
+        notes.append("A difference is taken within the rounds that have both, so it need not be that of their means.")
     if table["p"].isna().any():
         notes.append("Methods that share no round are not tested, since their panels differ.")
     header = ["Methods", "Difference", "p", "p (Holm)"]

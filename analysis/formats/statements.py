@@ -9,7 +9,7 @@ from annotation.protocol.methods import method_label
 from annotation.protocol.sizing import SIGNIFICANCE
 
 MOST_NAMED_PAIRS = 6
-NO_CONCLUSION = "The round still lacks answers, so no conclusion is drawn until it is complete or closed."
+NO_CONCLUSION = "Answers are still missing, so no conclusion is drawn until the round is complete or closed."
 Status = dict[str, Any]
 
 

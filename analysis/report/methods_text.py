@@ -133,7 +133,8 @@ def _judge(round: Round, judge: JudgeResults) -> str:
     how = (
         f"It answered as {models}, on {days}, to the annotators' instruction and form (judge-prompt.txt), and "
         "saw each task "
-        f"as plain text, blind to model, method and direction. An invalid reply was tried {TRIES} times in all, "
+        "without marks on changed words, blind to model, method and direction. An invalid reply was tried "
+        f"{TRIES} times in all, "
         "and never guessed."
     )
     first, *rest = judge_sentences(judge)

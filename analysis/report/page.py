@@ -9,6 +9,7 @@ from django.utils.http import urlencode
 from django.utils.safestring import mark_safe
 
 from analysis.core import AnyResults, ConceptResults
+from analysis.core.judges import JudgeResults
 from analysis.formats import plots, statements
 from analysis.formats.conclusions import conclusions, leading_conclusion
 from analysis.formats.contents import statistics_tables
@@ -64,6 +65,11 @@ def report_context(rounds: Sequence[Round], results: AnyResults, links: Links) -
             "copies": {name: write(table, warnings) for name, write in copies.items()},
         }
 
+    def of_judge(judge: JudgeResults, place: int) -> tuple[str, list[str], list[dict[str, Any]]]:
+        scores, *others = map(shown, judge_tables(judge, place))
+        scores["table"] = replace(scores["table"], notes=[])  # they stand above it here
+        return judge.name, judge_sentences(judge), [scores, *others]
+
     def drawn(plot: plots.Plot, like_table: str = "") -> str:
         return mark_safe(macros_of("plot").plot(plot, readings.get(like_table)))
 
@@ -101,10 +107,7 @@ def report_context(rounds: Sequence[Round], results: AnyResults, links: Links) -
         "questions": [
             (drawn(plots.question_plot(results, replies.question)), shown(table)) for replies, table in asked
         ],
-        "judges": [
-            (judge.name, judge_sentences(judge), [shown(table) for table in judge_tables(judge, place)])
-            for place, judge in enumerate(results.judges, 1)
-        ],
+        "judges": [of_judge(judge, place) for place, judge in enumerate(results.judges, 1)],
         "statistics": [shown(table) for table in statistics_tables(results)],
         "set_aside": [(round, person) for round in rounds for person in set_aside_counts(round)],
         "cells_link": bool(links.cell),

@@ -25,7 +25,7 @@ from annotation.answers.submitting import give_consent
 from annotation.errors import Refused
 from annotation.lib.sheets import csv_chunks, unguarded
 from annotation.models import Answer
-from annotation.panel import exclusion, people
+from annotation.panel import exclusion
 from annotation.panel.crowd import claim_seat
 from annotation.protocol.forms.form import Judgement
 from annotation.protocol.rules import Wording
@@ -34,6 +34,7 @@ from annotation.rounds.lifecycle import edit_wording, move_round
 from annotation.rounds.opening import open_round
 from annotation.rounds.simulation import simulate
 from generation.inputs.checkpoints import STARTER
+from tests.support.hostile import HOSTILE, hostile_round
 from tests.support.rounds import (
     answer_all,
     answer_next,
@@ -48,24 +49,11 @@ from tests.support.rounds import (
 from tests.support.tasks import task_lines
 
 pytestmark = pytest.mark.django_db
-HOSTILE = ("=cmd|' /C calc'!A0", r"[β] 100% $x_1^2$ & \end{document} ~#<b>中é😀")
-COMMENT = "=1+1\n<script>x</script>\nthe, a, two, some, many, no, not"
 
 
 @pytest.fixture
 def round():
-    no_effect = {"model": HOSTILE[0], "method": "pca", "direction": 3, "no_effect": True}
-    round = ready_round(
-        [*task_lines(models=HOSTILE, methods=("pca", "{=1+1}", "Coordinate-Low")), no_effect], stop="settled"
-    )
-    edit_wording(round, Wording(instruction="Ours.", categories=["-Tense", "insert_word", "Mood"]), actor="test")
-    open_round(round, actor="test")
-    people.rename(person(round), "Ada Okafor", "ada@example.org")
-    answer_next(person(round, 1), Judgement("partial", "custom", "@mood", "other", COMMENT))
-    answer_next(person(round, 2))
-    exclusion.exclude(person(round, 2), "+careless", actor="test")
-    answer_all(round, Judgement("yes", "-Tense"))
-    return round
+    return hostile_round()
 
 
 def printed(capsys, *arguments):

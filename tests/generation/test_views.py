@@ -93,6 +93,12 @@ def test_the_form_proposes_decoys_offers_questions_and_says_what_the_study_can_f
     assert (study.concepts, study.directions, study.decoys) == (["joy", "fear"], 2, 0)
 
 
+def test_options_without_their_question_are_refused_and_unfolded(admin):
+    page = admin.post("/new/", FORM | {"own_options": "warm; cold"})
+    assert "Give the question that these options answer" in page.text
+    assert re.search(r"<details open>\s*<summary>A question of your own", page.text)
+
+
 def test_tasks_are_imported_with_their_settings_from_the_form_and_the_api(admin):
     text = "".join(json.dumps(line) + "\n" for line in shaped_lines(3, 2))
     more = 'questions = [{ name = "why", text = "Why?" }]'

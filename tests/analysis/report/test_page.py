@@ -5,43 +5,23 @@ from itertools import cycle
 import pytest
 
 from analysis.exports import Export
-from annotation.panel import exclusion, people
-from annotation.protocol.forms.form import Judgement
-from annotation.protocol.rules import Wording
-from annotation.rounds.lifecycle import edit_wording
-from annotation.rounds.opening import open_round
+from tests.support.hostile import hostile_round
 from tests.support.rounds import (
     NO,
     YES,
-    answer_all,
     answer_by,
-    answer_next,
     opened_round,
-    person,
     ready_round,
     words_of,
 )
 from tests.support.tasks import task_lines
 
 pytestmark = pytest.mark.django_db
-HOSTILE = ("=cmd|' /C calc'!A0", r"[β] 100% $x_1^2$ & \end{document} ~#<b>中é😀")
-COMMENT = "=1+1\n<script>x</script>\nthe, a, two, some, many, no, not"
 
 
 @pytest.fixture
 def round():
-    no_effect = {"model": HOSTILE[0], "method": "pca", "direction": 3, "no_effect": True}
-    round = ready_round(
-        [*task_lines(models=HOSTILE, methods=("pca", "{=1+1}", "Coordinate-Low")), no_effect], stop="settled"
-    )
-    edit_wording(round, Wording(instruction="Ours.", categories=["-Tense", "insert_word", "Mood"]), actor="test")
-    open_round(round, actor="test")
-    people.rename(person(round), "Ada Okafor", "ada@example.org")
-    answer_next(person(round, 1), Judgement("partial", "custom", "@mood", "other", COMMENT))
-    answer_next(person(round, 2))
-    exclusion.exclude(person(round, 2), "+careless", actor="test")
-    answer_all(round, Judgement("yes", "-Tense"))
-    return round
+    return hostile_round()
 
 
 def content(round, name):
@@ -81,6 +61,7 @@ def test_the_report_page_cuts_a_long_table_short(round, admin, monkeypatch):
 
 def test_the_first_sentence_gives_the_counts_of_the_whole_round(admin):
     round = opened_round(task_lines(directions=3), decoys=2)
+    assert "Wilson's 95% interval" in words_of(admin.get("/rounds/trial/report/"))  # a table's notes
     assert "No answer counts" in words_of(admin.get("/rounds/trial/report/"))
     answer_by(round, lambda direction, _: YES if direction.method == "pca" else NO)
     page = words_of(admin.get("/rounds/trial/report/"))

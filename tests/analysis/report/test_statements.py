@@ -90,7 +90,7 @@ def test_directions_without_effect_enter_in_step_with_the_others(admin):
 def test_one_vote_of_five_is_not_shown_as_a_verdict(admin):
     round = opened_round()
     answer_next(person(round), YES)
-    assert "Undecided: leans to Yes on 1 of 5 answers" in words_of(admin.get("/rounds/trial/directions/"))
+    assert "Yes so far, with 1 of its 5 answers in" in words_of(admin.get("/rounds/trial/directions/"))
     said = everything_said(round, admin)
     assert "1 answer by 1 annotator, on 1 of 4 directions" in said
     assert "So far, 1 annotator, blind to model, method and direction, gave 1 answer that counts, on 1 of 4" in said

@@ -14,11 +14,12 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from analysis.exports import Export
-from annotation.models import Answer, Judge, JudgeAnswer
+from annotation.models import Answer, Judge, JudgeAnswer, Round
 from annotation.protocol.own_questions import READY_MADE
 from annotation.protocol.rules import Wording
 from annotation.rounds.drafts import delete_round
 from annotation.rounds.lifecycle import edit_wording, find_round
+from annotation.rounds.simulation import simulate
 from tests.support.judge import completion, judge_server
 from tests.support.rounds import (
     NO,
@@ -246,6 +247,13 @@ def test_the_report_sets_a_judge_beside_the_panel(admin):
     )
     assert "It answered as stand-in-1" in exported(round, "methods.md")
     assert "How to reply" in exported(round, "judge-prompt.txt")
+
+
+def test_simulated_answers_do_not_check_a_judge():
+    round = simulate(ready_round(name="dry"), actor="test")
+    Round.objects.filter(pk=round.pk).update(name="trial")
+    judge(says_no)
+    assert "This judge is unchecked" in exported(Round.objects.get(name="trial"), "methods.md")
 
 
 def test_a_real_server_with_a_small_model(admin, downloaded):

@@ -6,7 +6,7 @@ from itertools import repeat
 from pathlib import Path
 
 from annotation.errors import Refused
-from annotation.lib.names import is_visible, name_key
+from annotation.lib.names import find_clash, is_visible, name_key
 from generation.inputs.corpus_files import Cell, Damage, NoColumn, read_cells
 
 MOST_PAIRS = 100_000
@@ -42,6 +42,8 @@ def read_pairs(path: Path) -> list[Contrast]:
         contrast.negatives.append(negative)
     if not contrasts:
         raise Refused(f"{path.name} has no pairs.")
+    if clash := find_clash(contrast.concept for contrast in contrasts.values()):
+        raise Refused(f"{path.name} {clash} as concepts. Spell them alike, or rename one.")
     return list(contrasts.values())
 
 

@@ -73,6 +73,16 @@ def test_six_methods_with_long_names_fit_one_column_and_two(tmp_path, models, ow
         assert all(label.strip() for label in first_row.split(" & ")[:2])
 
 
+def test_a_half_finished_concept_round_fits_too(tmp_path):
+    methods = [f"Mean-Difference-Of-Words-no-{letter}{letter}" for letter in "ABCMWZ"]
+    lines = task_lines(models=["SmolLM2_135M_Instruct_layer_15"], methods=methods, directions=10)
+    lines = [line | {"concept": f"written as a formal letter no {line['direction']}"} for line in lines]
+    round = simulate(ready_round(lines, form="concept"), actor="test")
+    Answer.objects.filter(task__number__gt=3).delete()
+    Export(round).write(tmp_path, ["tables.tex"])
+    compile_articles(tmp_path, r"\input{tables}")
+
+
 def test_each_table_is_a_file_of_its_own_and_a_figure_fits_a_column(round, tmp_path):
     export = Export(round)
     singles = [name for name in export.files if name.endswith(".tex") and name != "tables.tex"]

@@ -192,6 +192,12 @@ def test_pairs_are_read_as_people_save_them(tmp_path, name, text):
     ]
 
 
+def test_a_stray_stop_does_not_split_a_concept_in_two(tmp_path):
+    (tmp_path / "p.csv").write_text("concept,positive,negative\njoy,a,b\njoy.,c,d\n")
+    with pytest.raises(Refused, match=r"has both 'joy' and 'joy\.'"):
+        read_pairs(tmp_path / "p.csv")
+
+
 def test_half_a_pair_is_refused(tmp_path):
     (tmp_path / "p.csv").write_text("positive,negative\na,b\nc,\n")
     with pytest.raises(Refused, match=r"Pair 2 of p\.csv lacks"):

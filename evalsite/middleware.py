@@ -20,9 +20,9 @@ class SiteMiddleware:
     def __call__(self, request: HttpRequest) -> HttpResponse:
         response = self._refuse_large_body(request) or self.get_response(request)
         response["Cache-Control"] = "no-store"
-        # The page for a new password has already dropped its secret, and its form needs an origin to be sent.
-        if SECRET_PATH.match(request.path) and not request.path.endswith("/set-password/"):
-            response["Referrer-Policy"] = "no-referrer"
+        if SECRET_PATH.match(request.path):
+            # The path is never passed on. Under no-referrer, a form here would be sent without its origin, and refused.
+            response["Referrer-Policy"] = "strict-origin"
         return response
 
     def _refuse_large_body(self, request: HttpRequest) -> HttpResponse | None:

@@ -3,6 +3,7 @@ import csv
 from playwright.sync_api import expect
 
 from annotation.accounts import add_user, demo_admin_link, password_link
+from annotation.links import crowd_link
 from annotation.models import Round
 from annotation.rounds.opening import open_round
 from annotation.rounds.simulation import simulate
@@ -15,6 +16,7 @@ from tests.support.rounds import (
     answer_next,
     assert_dealing_rules_hold,
     generated_round,
+    opened_round,
     person,
     ready_round,
 )
@@ -147,3 +149,17 @@ def test_the_report_answers_on_its_first_screen_and_one_switch_changes_the_readi
     page.emulate_media(color_scheme="dark")
     assert page.evaluate("() => document.documentElement.scrollWidth") == 360
     assert violations(page) == []
+
+
+def test_an_admin_previews_the_journey_from_the_open_link_without_taking_a_seat(new_page):
+    round = opened_round(consent="We store your answers.", crowd={"completion_code": "C1A2B3"})
+    page = new_page()
+    page.goto(demo_admin_link())
+    page.goto(f"{crowd_link(round)}?PROLIFIC_PID=5f1a")
+    page.get_by_role("button", name="I agree").click()
+    page.get_by_role("link", name="Go to the tasks").first.click()
+    expect(page.locator("h1")).to_contain_text("Task 1")
+    page.get_by_role("radio", name="No").click()
+    page.locator("button.primary").click()
+    expect(page.locator("h1")).not_to_contain_text("Task 1")
+    assert not round.annotators.exists()

@@ -27,7 +27,7 @@ def test_a_link_survives_a_mail_scanner_and_resumes_on_another_device():
     annotator = person(opened_round())
     link = f"/join/{secret_of(annotator, LINK)}/"
     assert "Worked examples" in Client().get(link, follow=True).text
-    assert Client().head(link)["Referrer-Policy"] == "no-referrer"
+    assert Client().head(link)["Referrer-Policy"] == "strict-origin"
     laptop = browser_of(annotator)
     assert "Task 2 of 4" in laptop.post(action_of(laptop.get(HOME)), {"verdict": "no"}, follow=True).text
     assert "Task 2 of 4" in Client().get(link, follow=True).text

@@ -115,6 +115,8 @@ def act(request: HttpRequest, round: Round, action: str) -> HttpResponse:
     try:
         if "shown" in request.POST:
             _require_unchanged(order, request.POST["shown"])
+        if action == "resume" and request.POST.get("seen_state") == "paused" and round.state == Round.State.CLOSED:
+            raise Conflict("The round has been closed meanwhile. To take answers again, press Reopen.")
         messages.success(request, perform(action, order))
     except Refused as error:
         messages.error(request, str(error))

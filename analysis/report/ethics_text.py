@@ -115,5 +115,8 @@ def _exclusions(round: Round, people: Sequence[PersonProgress]) -> list[str]:
     ):
         sentences.append(f"The answers of {counted(leavers, 'person', 'people')} who did not finish were set aside.")
     if erased := round.provenance.erased:
-        sentences.append(f"The answers and identity of {counted(erased, 'person', 'people')} were erased.")
+        sentences.append(
+            f"The answers and identity of {counted(erased, 'person', 'people')} were erased; no count above "
+            "includes them."
+        )
     return [" ".join(sentences)]

@@ -1,7 +1,7 @@
 """An annotator's next task, and the storing of answers. The pages and the API both call these."""
 
 from dataclasses import asdict, dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from urllib.parse import urlencode
 
 from django.utils import timezone
@@ -92,11 +92,16 @@ def _finish(annotator: Annotator) -> queue.Queue:
 
 
 def _why_released(annotator: Annotator) -> str:
-    facts = Annotator.objects.filter(pk=annotator.pk).values_list("exclusion", "has_left").first()
-    exclusion, has_left = facts or ("", True)
-    if exclusion:
+    person = Annotator.objects.filter(pk=annotator.pk).first()
+    crowd = annotator.round.rules.crowd
+    if person and person.exclusion:
         return "excluded"
-    return "idle" if annotator.participant and not has_left else "left"
+    if not (person and crowd and person.participant) or person.has_left:
+        return "left"
+    # Someone readmitted after their seat was taken has lost it without being idle.
+    idle_from = timezone.now() - timedelta(minutes=crowd.idle_minutes)
+    was_working = person.active_at and person.active_at > idle_from and person.answers.real().exists()
+    return "left" if was_working else "idle"
 
 
 def _state_of(annotator: Annotator, found: queue.Queue) -> str:

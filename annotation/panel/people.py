@@ -22,8 +22,10 @@ def find_person(round: Round, name: str) -> Annotator:
     found = [person for person in people if person.pseudonym == name]
     if not found:
         found = [person for person in people if person.name == name]
-    if len(found) != 1:
-        raise Refused(f"{round.name} has {len(found) or 'no'} annotators named {name!r}. Give a pseudonym instead.")
+    if not found:
+        raise Refused(f"{round.name} has no annotator named {name!r}.")
+    if len(found) > 1:
+        raise Refused(f"{round.name} has {len(found)} annotators named {name!r}. Give a pseudonym instead.")
     return found[0]
 
 

@@ -50,6 +50,8 @@ def join_crowd(request: HttpRequest, secret: str) -> HttpResponse:
     parameter = next((name for name in PLATFORMS if request.GET.get(name)), "")
     participant = request.GET.get(parameter, "").strip()
     known = find_participant(round, participant)
+    if known and known.consented_at and "decline" in request.POST:
+        return already_consented(request)
     try:
         if known is None and round.rules.consent and (request.method != "POST" or "decline" in request.POST):
             return _before_consent(request, round)
@@ -58,7 +60,17 @@ def join_crowd(request: HttpRequest, secret: str) -> HttpResponse:
         if known is None or refusal.state == Round.State.PAUSED:
             return _without_seat(request, round, refusal.state, refusal.status)
         person = known  # their own page says why they have none
-    return _dead_link(request) if person.revoked else _admit(request, person, as_guest=known is not None)
+    # Before their first answer there is nothing to guard, and the reply to their consent may have been lost.
+    is_guest = known is not None and known.answers.exists()
+    return _dead_link(request) if person.revoked else _admit(request, person, as_guest=is_guest)
+
+
+def already_consented(request: HttpRequest) -> HttpResponse:
+    text = (
+        "You agreed earlier, perhaps in another tab. To withdraw, stop here and tell the organiser, who can erase "
+        f"all that is stored of you. {ON_A_PLATFORM}"
+    )
+    return notice(request, "Your consent is already recorded", text, 409)
 
 
 def annotator_page(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
@@ -110,7 +122,8 @@ def _admit(request: HttpRequest, annotator: Annotator, *, as_guest: bool = False
     name = annotator.round.name
     has_to_consent = annotator.round.rules.consent and not annotator.consented_at
     is_new = hasattr(annotator, "seat") and not annotator.answers.exists()
-    response = redirect("instruction" if is_new and not has_to_consent else "judge", name)
+    can_begin = not has_to_consent and annotator.round.state != Round.State.CLOSED
+    response = redirect("instruction" if is_new and can_begin else "judge", name)
     get_token(request)  # a form left open in another tab needs this cookie too
     path = reverse("judge", args=[name])  # the round's own, so that one browser can serve several rounds
     response.set_cookie(

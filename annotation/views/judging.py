@@ -28,7 +28,7 @@ from annotation.errors import Conflict, Invalid
 from annotation.models import Annotator, Answer, Task
 from annotation.panel.crowd import note_presence, seat_again
 from annotation.protocol.forms.labels import label
-from annotation.views.joining import annotator_page
+from annotation.views.joining import already_consented, annotator_page
 from annotation.views.notices import wants_fragment
 from annotation.views.questions import draw_questions
 
@@ -63,6 +63,8 @@ def task(request: HttpRequest, annotator: Annotator, key: str) -> HttpResponse:
             request, annotator, key, {**sent.dict(), "revision": error.revision}, problem, error.status
         )
     except (Invalid, Conflict) as error:
+        if round.rules.crowd and standing_of(annotator).state in ("paused", "closed"):
+            return _next_page(request, annotator, str(error), error.status)  # it has their code and their next step
         return _refused_page(request, annotator, key, sent.dict(), str(error), error.status)
     if "practice" in sent:
         return _answered_page(request, annotator, key)
@@ -107,7 +109,9 @@ def instruction(request: HttpRequest, annotator: Annotator) -> HttpResponse:
 @require_POST
 @annotator_page
 def consent(request: HttpRequest, annotator: Annotator) -> HttpResponse:
-    if "decline" in request.POST and not annotator.consented_at:
+    if "decline" in request.POST:
+        if annotator.consented_at:
+            return already_consented(request)
         return _render(request, annotator, "resting", {"standing": Standing("declined", None, 0, 0)})
     give_consent(annotator)
     return redirect("instruction", annotator.round.name)

@@ -62,9 +62,10 @@ def panel_page(request: HttpRequest, round: Round, status: int = 200) -> HttpRes
     if round.rules.crowd:
         context["vacancies"] = vacancies(round)
         context["to_approve"] = ids_to_approve(people)
-        context["cut_off"] = sum(
-            bool(person.mix) and person.status in ("excluded", "left", "replaced") for person in people
-        )
+        endings = ["excluded", "left", "replaced"]
+        if round.state == Round.State.CLOSED:
+            endings += ["working", "link revoked"]
+        context["cut_off"] = sum(bool(person.mix) and person.status in endings for person in people)
     return render(request, "annotation/panel.html", context, status=status)
 
 

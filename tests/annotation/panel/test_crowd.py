@@ -117,7 +117,7 @@ def test_a_successor_does_the_whole_seat_and_the_leaver_is_told_why():
     let_pass(round, 2)
     successor = Participant(round, "successor").begin()
     assert "Task 1 of 22" in successor.words
-    assert "no answer for more than 30 minutes" in leaver.open().words
+    assert "after more than 30 minutes without an answer" in leaver.open().words
     assert ("HALF" in leaver.words, "C0DE" in leaver.words) == (True, False)
     assert "https://app.prolific.com/submissions/complete?cc=C0DE" in successor.answer().page.text
     assert {row["annotator"] for row in exported_rows(round, "answers.csv")} == {"annotator-02"}
@@ -320,3 +320,40 @@ def test_two_hundred_arrivals_for_thirty_seats(stop):
         assert on_seat == set(finisher.answers.counted().values_list("assignment", flat=True))
         assert stop != "never" or len(on_seat) == 4
     assert Counter(found.status for found in panel_progress(round))["replaced"] > 10
+
+
+def test_closing_in_the_midst_of_a_task_gives_the_partial_code_at_once(admin):
+    round = crowd_round()
+    worker = Participant(round, "worker").begin().answer(1)
+    Participant(round, "reader").begin()
+    admin.post("/rounds/trial/actions/close/")
+    assert "HALF" in worker.answer(1).words
+    assert "The study is closed" in Participant(round, "reader").words
+    assert "1 person gave answers and was cut off" in words_of(admin.get("/rounds/trial/panel/"))
+    admin.post("/rounds/trial/actions/resume/", {"seen_state": "paused"})
+    round.refresh_from_db()
+    assert round.state == "closed"
+
+
+def test_a_lost_reply_to_consent_leaves_them_in_charge_of_their_answers():
+    round = crowd_round()
+    Participant(round, "ada").send()
+    again = Participant(round, "ada").open().answer(1)
+    assert again.open("/judge/trial/answers/").page.status_code == 200
+    assert Participant(round, "ada").open("/judge/trial/answers/").page.status_code == 403
+
+
+def test_declining_in_a_stale_tab_says_that_consent_stands():
+    round = crowd_round()
+    stale = Participant(round, "ada")
+    Participant(round, "ada").begin()
+    assert "Your consent is already recorded" in stale.send(decline="").words
+
+
+def test_someone_readmitted_without_a_seat_is_not_called_idle(admin):
+    round = crowd_round(annotators=1)
+    first = Participant(round, "ada").begin().answer(2)
+    admin.post("/rounds/trial/actions/exclude/", {"annotator": "ada", "reason": "a mistake"})
+    Participant(round, "bo").begin().answer(1)
+    admin.post("/rounds/trial/actions/readmit/", {"annotator": "ada"})
+    assert "The organiser has passed your remaining tasks on" in first.open().words

@@ -150,13 +150,8 @@ class Export(ResultFiles):
         if round.rules.questions:
             yield "\n## Further questions\n\n"
             for question in round.rules.questions:
-                yield (
-                    (
-                        f"- **{plain.markdown_text(question.text)}** "
-                        f"{plain.markdown_text(' · '.join(question.options))}"
-                    ).rstrip()
-                    + "\n"
-                )
+                options = plain.markdown_text(" · ".join(question.options))
+                yield f"- **{plain.markdown_text(question.text)}** {options}".rstrip() + "\n"
 
     def _directions(self) -> Content:
         table = rows.direction_table(self.round.directions.all(), self.results).drop(columns="id")

@@ -100,7 +100,8 @@ def download(request: HttpRequest, user: User, round: Round, filename: str) -> S
     if not files.has(filename):
         raise Http404(f"The files are: {', '.join(files.files)}.")
     if files.table2_models or len(files.rounds) > 1:
-        files.results  # noqa: B018 - an unknown model, or rounds that do not join, must be refused before the stream begins
+        # An unknown model, or rounds that do not join, must be refused before the stream begins.
+        files.results  # noqa: B018
     kind = TYPES.get(filename.rsplit(".")[-1]) or mimetypes.guess_type(filename)[0] or "application/octet-stream"
     response = StreamingHttpResponse(
         files.content(filename), content_type=kind + "; charset=utf-8" * kind.startswith("text/")

@@ -8,7 +8,7 @@ from playwright.sync_api import sync_playwright
 
 from benchmarks.measuring import show
 from benchmarks.potato import NAMES, potato
-from tests.support.browser import launch
+from tests.support.browser import launch_chromium
 from tests.support.site import Site
 
 # The page times itself, so that Playwright's own round trips count for neither side.
@@ -50,7 +50,7 @@ def measure(page, address, choice, button, identity):
 
 def main():
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright, Site(Path(folder)) as site:
-        browser = launch(playwright)
+        browser = launch_chromium(playwright)
         with potato(site.folder / "potato") as port:
             page = browser.new_page()
             page.request.post(

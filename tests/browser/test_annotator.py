@@ -5,6 +5,7 @@ from annotation.answers.submitting import standing_of
 from annotation.links import personal_link
 from annotation.models import Answer
 from annotation.protocol.forms.form import Judgement
+from tests.support.browser import tap
 from tests.support.rounds import opened_round, person
 from tests.support.tasks import task_lines
 
@@ -106,19 +107,19 @@ def test_a_journey_on_a_phone(new_page, script):
     page = new_page(390, 780, has_touch=True, is_mobile=True, java_script_enabled=script, color_scheme="dark")
     round = opened_round(task_lines(directions=1), consent="May we **keep** your answers?", practice=True)
     page.goto(personal_link(person(round)))
-    page.get_by_role("button", name="I agree").tap()
-    page.get_by_role("link", name="Go to the tasks").first.tap()
+    tap(page.get_by_role("button", name="I agree"))
+    tap(page.get_by_role("link", name="Go to the tasks").first)
     for _ in round.tasks.filter(kind="practice"):
-        page.get_by_label("No", exact=False).first.tap()
-        page.get_by_role("button", name="Send").tap()
-        page.get_by_role("link", name="Carry on").tap()
+        tap(page.get_by_label("No", exact=False).first)
+        tap(page.get_by_role("button", name="Send"))
+        tap(page.get_by_role("link", name="Carry on"))
     for number in (1, 2):
         expect(page.locator("h1")).to_have_text(f"Task {number} of 2")
         expect(page.get_by_label("Inserted word")).to_be_hidden()
         for choice in ("Partially", "Inserted word", "Several things"):
-            page.get_by_role("radio", name=choice).tap()
+            tap(page.get_by_role("radio", name=choice))
         assert overflow(page)[0] <= 0
-        page.get_by_role("button", name="Send").tap()
+        tap(page.get_by_role("button", name="Send"))
     expect(page.locator("h1")).to_have_text("All done. Thank you!")
     assert judgements()[-2:] == [Judgement("partial", "insert_word", reason="several_properties")] * 2
 
@@ -239,6 +240,6 @@ def test_with_eight_categories_their_hints_and_send_are_in_view(new_page):
 
 def test_on_a_phone_the_feedback_is_in_view(new_page):
     page = start(new_page(390, 780, has_touch=True, is_mobile=True), opened_round(practice=True))
-    page.get_by_role("radio", name="No").tap()
-    page.get_by_role("button", name="Send").tap()
+    tap(page.get_by_role("radio", name="No"))
+    tap(page.get_by_role("button", name="Send"))
     expect(page.get_by_text("You chose")).to_be_in_viewport(ratio=1)

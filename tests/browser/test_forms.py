@@ -4,6 +4,7 @@ from playwright.sync_api import expect
 from annotation.links import personal_link
 from annotation.models import Answer
 from annotation.protocol.own_questions import READY_MADE
+from tests.support.browser import tap
 from tests.support.rounds import opened_round, person
 from tests.support.tasks import shaped_lines
 
@@ -68,8 +69,8 @@ def test_each_form_on_a_phone(new_page, form, choice):
     )
     assert not is_wider_than_its_screen(page)
     for name in (choice, "Awkward"):
-        page.get_by_role("radio", name=name, exact=True).tap()
-    page.get_by_role("button", name="Send").tap()
+        tap(page.get_by_role("radio", name=name, exact=True))
+    tap(page.get_by_role("button", name="Send"))
     expect(page.locator("h1")).to_contain_text("Task 2 of")
     assert Answer.objects.get().replies == {"fluency": 2}
 

@@ -159,6 +159,10 @@ class Tasks(models.QuerySet["Task"]):
         """Those of a direction, whose answers are voted on."""
         return self.filter(direction__isnull=False)
 
+    def of_round(self, round: Round) -> "Tasks":
+        """Its real ones. Asking only for their directions and numbers then reads an index, and none of their text."""
+        return self.filter(direction__round=round)
+
     def known(self) -> "Tasks":
         """Practice and checks, which have a right answer. A site has few, so start a query from them."""
         return self.filter(direction=None)

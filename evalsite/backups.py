@@ -1,12 +1,14 @@
 """One file that holds a site: its rows as JSON lines, the migrations that they follow, and its secret."""
 
 import base64
+import io
 import json
 import os
 import zipfile
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from datetime import datetime
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -15,12 +17,14 @@ from django.apps.registry import Apps
 from django.conf import settings
 from django.core.management import call_command
 from django.core.management.color import no_style
-from django.db import IntegrityError, connection, transaction
+from django.db import IntegrityError, OperationalError, connection, transaction
 from django.db.migrations.executor import MigrationExecutor
-from django.db.models import BinaryField, DateTimeField, Model
+from django.db.models import BinaryField, DateTimeField, JSONField, Model, TextField
+from django.db.models.functions import Cast
+from pydantic_core import from_json
 
 from annotation.errors import Refused
-from annotation.lib.bulk import BATCH_ROWS, insert_rows, snapshot
+from annotation.lib.bulk import BATCH_ROWS, batches, insert_rows, more_memory, snapshot
 from annotation.lib.files import replacing
 from annotation.lib.locks import exclusive
 from annotation.startup import migrated
@@ -28,23 +32,17 @@ from annotation.startup import migrated
 FORMAT_VERSION = 1
 APPS = ("annotation", "generation")
 MANIFEST = "manifest.json"
+READ_BYTES = 1_000_000  # an archive's own reader finds lines slowly
 
 
 def back_up(path: Path) -> int:
     if path.exists():
         raise Refused(f"{path} exists. Give the backup a new name.")
-    tables: dict[str, dict[str, Any]] = {}
+    models = [model for app in APPS for model in apps.get_app_config(app).get_models()]
     with replacing(path) as draft:
         draft.touch(mode=0o600)
         with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive, snapshot():
-            for model in (model for app in APPS for model in apps.get_app_config(app).get_models()):
-                fields, count = [field.attname for field in model._meta.concrete_fields], 0
-                rows = model._base_manager.order_by("pk").values_list(*fields).iterator(BATCH_ROWS)
-                with archive.open(f"{model._meta.label_lower}.jsonl", "w", force_zip64=True) as file:
-                    while batch := list(islice(rows, BATCH_ROWS)):
-                        file.write("".join(f"{_encoder.encode(row)}\n" for row in batch).encode())
-                        count += len(batch)
-                tables[model._meta.label_lower] = {"fields": fields, "rows": count}
+            tables = {model._meta.label_lower: _save(archive, model) for model in models}
             leaves = [leaf for leaf in MigrationExecutor(connection).loader.graph.leaf_nodes() if leaf[0] in APPS]
             manifest = {
                 "format_version": FORMAT_VERSION,
@@ -58,12 +56,44 @@ def back_up(path: Path) -> int:
     return sum(table["rows"] for table in tables.values())
 
 
+def _save(archive: zipfile.ZipFile, model: type[Model]) -> dict[str, Any]:
+    """Its entry in the manifest. Fields that the database holds as JSON come last, and are copied as they are."""
+    as_json = [field.attname for field in model._meta.concrete_fields if isinstance(field, JSONField)]
+    plain = [field.attname for field in model._meta.concrete_fields if field.attname not in as_json]
+    rows = model._base_manager.order_by("pk").values_list(*plain, *(Cast(name, TextField()) for name in as_json))
+
+    def line(row: tuple[Any, ...]) -> str:
+        texts = [text or "null" for text in row[len(plain) :]]
+        return ", ".join([_encoder.encode(row[: len(plain)]).removesuffix("]"), *texts]) + "]\n"
+
+    count = 0
+    with archive.open(f"{model._meta.label_lower}.jsonl", "w", force_zip64=True) as file:
+        for batch in batches(rows.iterator(BATCH_ROWS), BATCH_ROWS):
+            file.write("".join(map(line, batch)).encode())
+            count += len(batch)
+    return {"fields": [*plain, *as_json], "rows": count}
+
+
 def restore(path: Path) -> int:
     with exclusive("restore", wait=False) as is_alone:
         if not is_alone:
             raise Refused("Another restore into this site is running.")
-        with migrated():
+        with migrated(), _written_once(), more_memory():
             return _restore(path)
+
+
+@contextmanager
+def _written_once() -> Iterator[None]:
+    """SQLite's log has every page written twice. A journal does not, but cannot be had while the site is running."""
+    if connection.vendor != "sqlite":
+        yield
+        return
+    with suppress(OperationalError), connection.cursor() as cursor:
+        cursor.execute("PRAGMA journal_mode = DELETE")
+    try:
+        yield
+    finally:
+        connection.close()  # the next one turns the log on again
 
 
 def _restore(path: Path) -> int:
@@ -111,14 +141,14 @@ def _load(archive: zipfile.ZipFile, model: type[Model], names: list[str]) -> Non
     encoded = [(index, field) for index, field in enumerate(fields) if isinstance(field, BinaryField | DateTimeField)]
 
     def decoded(line: bytes) -> list[Any]:
-        row = json.loads(line)
+        row = from_json(line)
         for index, field in encoded:
             row[index] = field.to_python(row[index])
         return row
 
     model._base_manager.all().delete()  # a worker may already have signed in
     with archive.open(f"{model._meta.label_lower}.jsonl") as file:
-        insert_rows(model, names, map(decoded, file))
+        insert_rows(model, names, map(decoded, io.BufferedReader(file, READ_BYTES)))  # type: ignore[type-var]
 
 
 def _plain(value: datetime | bytes | memoryview) -> str:

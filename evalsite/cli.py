@@ -1,5 +1,6 @@
 """`latentjury`, which is `manage.py` with the project's own commands in front."""
 
+import gc
 import os
 import sys
 from importlib.metadata import version
@@ -34,10 +35,17 @@ def main() -> None:
     if sys.argv[1:] == ["--version"]:
         print(version("latentjury"))
         return
+    collect_rarely()
     try:
         _run_command()
     except KeyboardInterrupt:  # before the command itself has begun
         sys.exit(130)
+    gc.freeze()  # or the interpreter would search all that is left for cycles, on its way out
+
+
+def collect_rarely() -> None:
+    """Python searches for cycles after every 700 new objects, which is a fifth of a start-up or of a large import."""
+    gc.set_threshold(50_000)
 
 
 def _run_command() -> None:

@@ -20,7 +20,6 @@ from annotation.protocol.shape import Grid, size_of, symmetric_levels
 from annotation.rounds.decoys import add_decoys
 from annotation.rounds.drafts import drafting
 from annotation.rounds.lifecycle import require_free_name
-from generation.method.describing import degenerate_share, describe
 from generation.task_files import TaskLine, read_lines
 
 MOST_TASKS_PER_DIRECTION = 1000
@@ -42,6 +41,10 @@ class ReadDirection:
     decoy: bool = False
     extras: str = ""
     tasks: dict[int, ReadTask] = field(default_factory=dict)
+
+    @property
+    def sentences(self) -> Grid:
+        return [versions for task in self.tasks.values() for versions in task.sentences]
 
 
 @dataclass
@@ -109,18 +112,14 @@ def _settled(rules: Rules, read: ReadFile, decoys: int) -> Rules:
 
 
 def _direction_rows(read: ReadFile, rules: Rules) -> Iterator[tuple[Any, ...]]:
-    for key, direction in read.directions.items():
-        sentences = [versions for task in direction.tasks.values() for versions in task.sentences]
+    from generation.method.describing import summarise  # late, since it loads numpy
+
+    sentences = (direction.sentences for direction in read.directions.values())
+    summaries = summarise(sentences, rules.shape, are_cut=rules.continuations)
+    for (key, direction), summary in zip(read.directions.items(), summaries, strict=True):
         count = len(direction.tasks)
         facts = direction.label, direction.concept or "", direction.decoy, direction.extras
-        yield (
-            *key,
-            *facts,
-            count,
-            not count,
-            describe(sentences),
-            degenerate_share(sentences, rules.shape, are_cut=rules.continuations),
-        )
+        yield *key, *facts, count, not count, summary.description, summary.degenerate
 
 
 def _task_rows(round: Round, read: ReadFile) -> Iterator[tuple[Any, ...]]:

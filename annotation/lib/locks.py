@@ -9,6 +9,8 @@ from contextlib import ExitStack, contextmanager
 from django.conf import settings
 from django.db import connection, transaction
 
+from annotation.lib.bulk import more_memory
+
 TURN_SECONDS = 0.1
 PAUSE_SECONDS = 0.005
 
@@ -30,7 +32,7 @@ def writing_in_turns() -> Iterator[Callable[[], None]]:
 
     So the work is not atomic, and must stay out of sight until its last step. No cursor may be open at a call.
     """
-    with ExitStack() as turn:
+    with more_memory(), ExitStack() as turn:
         turn.enter_context(writing())
         began = time.monotonic()
 

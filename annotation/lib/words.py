@@ -16,7 +16,7 @@ def segments(text: str) -> list[str]:
 
 
 def words_of(text: str) -> list[str]:
-    if text.isascii():  # five times as fast, for imports of millions of lines
+    if text.isascii():  # five times as fast
         return _ASCII_WORD.findall(text)
     return [segment for segment in segments(text) if any(map(str.isalnum, segment))]
 

@@ -49,6 +49,8 @@ def _grid(sentences: Grid) -> Grid:
         raise ValueError(f"a task has 1 to {MOST_SENTENCES} sentences, not {len(sentences)}")
     count = len(sentences[0])
     for number, versions in enumerate(sentences, 1):
+        if "\0" in "".join(versions):  # here, since a call for each version takes as long as reading an import
+            raise ValueError(f"sentence {number} must not hold a NUL character")
         if len(versions) != count:
             raise ValueError(
                 f"sentence {number} has {counted(len(versions), 'version')}, and the first has {count}; all "
@@ -76,9 +78,10 @@ def _label(given: Any) -> int | str | None:
 Label = Annotated[Any, AfterValidator(_label)]
 Name = Annotated[str, Field(max_length=100), AfterValidator(_name)]
 Prose = Annotated[str, Field(max_length=MOST_INSTRUCTION_CHARACTERS), AfterValidator(_storable)]
-Line = Annotated[str, Field(max_length=MOST_SENTENCE_CHARACTERS), AfterValidator(_storable)]
+_Text = Annotated[str, Field(max_length=MOST_SENTENCE_CHARACTERS)]
+Line = Annotated[_Text, AfterValidator(_storable)]
 Levels = Annotated[list[Annotated[int, Field(ge=-999, le=999)]], AfterValidator(_levels)]
-Sentences = Annotated[list[list[Line]], AfterValidator(_grid)]
+Sentences = Annotated[list[list[_Text]], AfterValidator(_grid)]
 
 
 class Settings(BaseModel):

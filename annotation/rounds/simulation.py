@@ -1,22 +1,23 @@
 """A dry run: a copy of a round, filled with answers that no person gave."""
 
 import random
-from collections import Counter
-from operator import itemgetter
+from dataclasses import dataclass
+from operator import attrgetter
+from typing import Any
 
 from django.utils import timezone
 
 from annotation.errors import Conflict
-from annotation.lib.bulk import TURN_ROWS, batches, insert_rows, rows_in_pages
+from annotation.lib.bulk import copy_rows, insert_rows
 from annotation.lib.locks import writing_in_turns
-from annotation.models import Answer, Assignment, Direction, Round, Task, simulated_name
+from annotation.models import Answer, Assignment, Round, Task, random_key, simulated_name
 from annotation.protocol.forms.concept import CHOICES
 from annotation.protocol.forms.paper import INTERPRETABLE, VERDICTS
 from annotation.protocol.rules import Rules
 from annotation.protocol.stopping import is_decided
 from annotation.rounds.drafts import drafting
 from annotation.rounds.lifecycle import free_name, log, managing
-from annotation.rounds.opening import seat_panel
+from annotation.rounds.opening import Place, deal_to_new_seats
 
 # Each direction gets a hidden verdict by chance, whatever its method, so a dry run can suggest no finding.
 VERDICT_WEIGHTS = (2, 2, 5, 1)
@@ -24,7 +25,19 @@ ACCURACY = 0.7
 SIMULATED_REASONS = ("several_properties", "content_changes")
 SIMULATED_TEXT = "simulated reply"
 ONLY_FOR_PEOPLE = {"crowd", "practice", "practice_tasks", "attention_checks", "check_tasks"}
-ANSWER_FIELDS = ("assignment", "task", "annotator", "verdict", "category", "reason", "choice", "replies")
+SAID_FIELDS = ("verdict", "category", "reason", "choice", "replies")
+_VERDICTS = list(VERDICTS)
+
+
+@dataclass(slots=True)
+class _Hidden:
+    """What most of a direction's answers will say, and its votes so far."""
+
+    verdict: str
+    category: str
+    planned: int
+    positive: int = 0
+    negative: int = 0
 
 
 def simulate(source: Round, *, actor: str) -> Round:
@@ -54,66 +67,62 @@ def _make_copy(source: Round, actor: str) -> Round:
         opened_at=timezone.now(),
     ) as copy:
         _copy_tasks(source, copy)
-        seat_panel(copy)
-        _store_answers(copy, *_invent_answers(copy))
+        places = deal_to_new_seats(copy, simulated_name)
+        _store_answers(copy, places, _invent_answers(copy, places))
         log(copy, actor, f"Filled this copy of {source.name} with simulated answers.")
     return copy
 
 
 def _copy_tasks(source: Round, copy: Round) -> None:
-    fields = [field.name for field in Direction._meta.concrete_fields if field.name not in ("id", "round")]
-    directions = ((copy.pk, *row) for row in rows_in_pages(source.directions.all(), *fields))
     with writing_in_turns() as give_way:
-        insert_rows(Direction, ("round", *fields), directions, give_way)
-
+        copy_rows(source.directions.all(), {"round": lambda _: copy.pk}, give_way)
     old_ids = source.directions.order_by("pk").values_list("pk", flat=True)
     new_ids = copy.directions.order_by("pk").values_list("pk", flat=True)
     copy_of = dict(zip(old_ids, new_ids, strict=True))
-    fields = ["number", "sentences", "prompts", "concept", "turned", "extras"]
-    originals = rows_in_pages(source.tasks.real(), "direction", *fields)
-    tasks = ((copy.pk, copy_of[direction], *rest) for direction, *rest in originals)
+
+    tasks = Task.objects.of_round(source)
+    direction_of = {task: copy_of[direction] for task, direction in tasks.values_list("pk", "direction")}
+    new = {"round": lambda _: copy.pk, "direction": direction_of.__getitem__, "key": lambda _: random_key()}
     with writing_in_turns() as give_way:
-        insert_rows(Task, ("round", "direction", *fields), tasks, give_way)
+        copy_rows(tasks, new, give_way)
 
 
-def _invent_answers(copy: Round) -> tuple[list[tuple[object, ...]], dict[str, list[int]]]:
-    """Rows of ANSWER_FIELDS, and the assignments by the status that they end with."""
+def _invent_answers(copy: Round, places: list[Place]) -> dict[Place, tuple[Any, ...]]:
+    """Values of SAID_FIELDS, for each place that the stop rule does not skip."""
     rules = copy.rules
     categories = rules.category_names
-    verdicts = list(VERDICTS)
     chance = random.Random(rules.seed)
-    planned = {}
-    hidden = {}
-    for direction, task_count in copy.directions.order_by("pk").values_list("pk", "task_count"):
-        planned[direction] = task_count * rules.answers_per_task
-        hidden[direction] = chance.choices(verdicts, VERDICT_WEIGHTS)[0], chance.choice(categories)
+    directions = {}
+    for pk, task_count in copy.directions.order_by("pk").values_list("pk", "task_count"):
+        [verdict] = chance.choices(_VERDICTS, VERDICT_WEIGHTS)
+        directions[pk] = _Hidden(verdict, chance.choice(categories), task_count * rules.answers_per_task)
+    hidden_of = {task: directions[pk] for task, pk in Task.objects.of_round(copy).values_list("pk", "direction")}
 
-    votes: Counter[tuple[int, bool]] = Counter()
-    answers: list[tuple[object, ...]] = []
-    by_status: dict[str, list[int]] = {Assignment.Status.ANSWERED: [], Assignment.Status.SKIPPED: []}
-    assignments = Assignment.objects.filter(seat__round=copy).order_by("position")
-    for pk, task, direction, person in assignments.values_list("pk", "task", "task__direction", "seat__annotator"):
-        if is_decided(rules.stop, votes[direction, True], votes[direction, False], planned[direction]):
-            by_status[Assignment.Status.SKIPPED].append(pk)
+    answers = {}
+    for place in sorted(places, key=attrgetter("position")):
+        hidden = hidden_of[place.task]
+        if is_decided(rules.stop, hidden.positive, hidden.negative, hidden.planned):
             continue
-        by_status[Assignment.Status.ANSWERED].append(pk)
         if rules.asks_concept:
-            answers.append(
-                (pk, task, person, "", "", "", chance.choice(list(CHOICES)), _invent_replies(rules, "", chance))
-            )
-            continue
-        verdict, category = hidden[direction]
-        if chance.random() > ACCURACY:
-            verdict = chance.choice(verdicts)
-            category = chance.choice(categories)
-        votes[direction, verdict in INTERPRETABLE] += 1
-        reason = chance.choice(SIMULATED_REASONS) if verdict == "partial" else ""
-        category = category if verdict in INTERPRETABLE else ""
-        answers.append((pk, task, person, verdict, category, reason, "", _invent_replies(rules, verdict, chance)))
-    answers.sort(key=itemgetter(0))
-    for ids in by_status.values():
-        ids.sort()
-    return answers, by_status
+            said = "", "", "", chance.choice(list(CHOICES))
+        else:
+            said = *_invent_verdict(hidden, categories, chance), ""
+        answers[place] = *said, _invent_replies(rules, said[0], chance)
+    return answers
+
+
+def _invent_verdict(hidden: _Hidden, categories: list[str], chance: random.Random) -> tuple[str, str, str]:
+    """With its category and its reason. It is counted among its direction's votes."""
+    verdict = hidden.verdict
+    category = hidden.category
+    if chance.random() > ACCURACY:
+        verdict = chance.choice(_VERDICTS)
+        category = chance.choice(categories)
+    if verdict not in INTERPRETABLE:
+        hidden.negative += 1
+        return verdict, "", ""
+    hidden.positive += 1
+    return verdict, category, chance.choice(SIMULATED_REASONS) if verdict == "partial" else ""
 
 
 def _invent_replies(rules: Rules, verdict: str, chance: random.Random) -> dict[str, int | str]:
@@ -128,14 +137,18 @@ def _invent_replies(rules: Rules, verdict: str, chance: random.Random) -> dict[s
     return replies
 
 
-def _store_answers(copy: Round, answers: list[tuple[object, ...]], by_status: dict[str, list[int]]) -> None:
+def _store_answers(copy: Round, places: list[Place], answers: dict[Place, tuple[Any, ...]]) -> None:
+    answered = Assignment.Status.ANSWERED.value
+    skipped = Assignment.Status.SKIPPED.value
+    assignments = ((*place, answered if place in answers else skipped) for place in places)
     with writing_in_turns() as give_way:
-        for annotator in list(copy.annotators.all()):
-            annotator.name = simulated_name(annotator.number)
-            annotator.save(update_fields=["name"])
-            give_way()
-        insert_rows(Answer, ANSWER_FIELDS, answers, give_way)
-        for status, ids in by_status.items():
-            for batch in batches(ids, TURN_ROWS):
-                Assignment.objects.filter(pk__in=batch).update(status=status)
-                give_way()
+        insert_rows(Assignment, (*Place._fields, "status"), assignments, give_way)
+
+    ids = sorted(Assignment.objects.filter(seat__round=copy).values_list("pk", flat=True))
+    holder_of = dict(copy.seats.values_list("pk", "annotator"))
+    rows = []
+    for pk, place in zip(ids, places, strict=True):
+        if said := answers.get(place):
+            rows.append((pk, place.task, holder_of[place.seat], *said))
+    with writing_in_turns() as give_way:
+        insert_rows(Answer, ("assignment", "task", "annotator", *SAID_FIELDS), rows, give_way)

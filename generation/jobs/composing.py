@@ -9,7 +9,7 @@ from annotation.models import Direction, Task
 from annotation.protocol.forms.concept import orientations
 from generation.jobs.model_job import ModelJob
 from generation.method import shifting
-from generation.method.describing import degenerate_share, describe
+from generation.method.describing import summarise
 from generation.method.shifting import Pool, Survivors
 
 
@@ -62,6 +62,7 @@ def _tasks_of(
     direction.seeds = {"study": job.study.seed, "decoding": job.seed("decoding"), "tasks": seed}
     direction.tried = survivors.tried
     direction.survived = len(survivors.versions)
-    direction.degenerate = degenerate_share(survivors.versions, job.study.shape, are_cut=job.study.continuations)
-    direction.description = describe(survivors.versions)
+    [summary] = summarise([survivors.versions], job.study.shape, are_cut=job.study.continuations)
+    direction.description = summary.description
+    direction.degenerate = summary.degenerate
     return tasks

@@ -9,7 +9,7 @@ from annotation.protocol.alignment import align, lay_out
 from annotation.protocol.rules import Rules
 from annotation.protocol.shape import PAPER_SHAPE
 from annotation.templatetags.jury import grid, markdown
-from generation.method.describing import degenerate_share, describe
+from generation.method.describing import summarise
 
 sentence = st.lists(st.sampled_from(["a", "b", "c", "dog"]), max_size=8).map(" ".join)
 
@@ -112,5 +112,4 @@ def test_words_are_described_whole_in_any_script():
     groups = [
         [f"{number} {colour} बिल्ली कुर्सी पर सो रही है" for colour in ["काली"] * 2 + ["सफ़ेद"] * 3] for number in range(9)
     ]
-    assert describe(groups) == "+ सफ़ेद; − काली"
-    assert degenerate_share(groups, PAPER_SHAPE) == 0
+    assert summarise([groups], PAPER_SHAPE) == [("+ सफ़ेद; − काली", 0)]

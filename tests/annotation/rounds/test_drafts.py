@@ -44,7 +44,7 @@ def test_others_answer_in_the_midst_of_long_work_and_see_none_of_it(monkeypatch)
 @pytest.mark.django_db
 def test_a_failed_dry_run_leaves_nothing(monkeypatch):
     source = ready_round()
-    monkeypatch.setattr("annotation.rounds.simulation._invent_answers", lambda _: 1 / 0)
+    monkeypatch.setattr("annotation.rounds.simulation._invent_answers", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         simulate(source, **BY)
     assert (Round._base_manager.count(), Task.objects.count(), Assignment.objects.count()) == (1, 20, 0)

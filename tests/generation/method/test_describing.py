@@ -1,11 +1,21 @@
 import random
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from annotation.protocol.shape import PAPER_SHAPE
-from generation.method.describing import degenerate_share, describe
+from generation.method.describing import summarise
 
 WORDS = [f"w{number}" for number in range(60)]
+
+
+def describe(sentences):
+    return summarise([sentences], PAPER_SHAPE)[0].description
+
+
+def degenerate_share(sentences, **options):
+    return summarise([sentences], PAPER_SHAPE, **options)[0].degenerate
 
 
 def noisy(chance, count=20):
@@ -45,10 +55,7 @@ def test_one_sentence_repeated_across_tasks_is_one_piece_of_evidence():
 
 def test_degenerate_versions_are_counted():
     assert (
-        degenerate_share(
-            [["", "a b a b a b", "the the the", "a dog dog dog ran off now", "a dog and a cat"]], PAPER_SHAPE
-        )
-        == 0.75
+        degenerate_share([["", "a b a b a b", "the the the", "a dog dog dog ran off now", "a dog and a cat"]]) == 0.75
     )
 
 
@@ -64,6 +71,21 @@ def test_degenerate_versions_are_counted():
 )
 def test_a_flaw_counts_where_the_unshifted_version_lacks_it(shifted, in_a_sentence, in_a_continuation):
     group = [shifted, shifted, "one dog runs.", shifted, shifted]
-    assert degenerate_share([group], PAPER_SHAPE) == in_a_sentence
-    assert degenerate_share([group], PAPER_SHAPE, are_cut=True) == in_a_continuation
-    assert degenerate_share([[shifted] * 5], PAPER_SHAPE) == 0
+    assert degenerate_share([group]) == in_a_sentence
+    assert degenerate_share([group], are_cut=True) == in_a_continuation
+    assert degenerate_share([[shifted] * 5]) == 0
+
+
+TEXTS = st.lists(st.sampled_from(["a", "The", "dog", "of", "ran.", "猫が", "…", " ", "x-y"]), max_size=5).map(" ".join)
+
+
+@given(st.lists(st.lists(st.lists(TEXTS, min_size=5, max_size=5), max_size=9), max_size=4))
+def test_a_direction_is_summarised_alike_alone_and_among_others(directions):
+    alone = [summarise([sentences], PAPER_SHAPE)[0] for sentences in directions]
+    assert summarise(directions, PAPER_SHAPE) == alone
+
+
+def test_each_of_many_directions_gets_its_own_summary():
+    directions = [[[f"w{row}", "x", "y", "z", f"w{row} own{number}"] for row in range(25)] for number in range(200)]
+    for number, summary in enumerate(summarise(directions, PAPER_SHAPE)):
+        assert f"+ own{number}, z;" in summary.description

@@ -10,7 +10,7 @@ from annotation.errors import Refused
 from generation.causal.anatomy import examine, speed_up, stream_of
 from generation.causal.attention import use_faster_attention
 from generation.inputs.language_models import middle_of
-from generation.method.matmul import FrozenLinear
+from generation.method.matmul import FrozenLinear, centred
 
 
 class _Reached(Exception):
@@ -89,9 +89,8 @@ class SteeredNetwork:
         head = self.model.get_output_embeddings()
         if type(head) is nn.Linear:
             weight = head.weight
-            # Centring leaves the softmax as it is, and keeps the logits small enough for bfloat16.
             if can_centre and weight.dtype != torch.float32:
-                weight = weight - weight.mean(dim=0)
+                weight = centred(weight)
             name = next(name for name, module in self.model.named_modules() if module is head)
             head = FrozenLinear(weight, head.bias, weight.dtype, few_rows=True)
             self.model.set_submodule(name, head)

@@ -8,13 +8,11 @@ from torch import Tensor
 from annotation.errors import Refused
 from generation.causal.attention import reserve
 from generation.causal.network import SteeredNetwork
-from generation.method.batching import ROW_STEP
-from generation.method.sampling import Sampler, group_shape
+from generation.method.batching import moves_to_front, rows_to_keep
+from generation.method.sampling import Sampler
 
 # Leaving the batch can copy the whole cache, so finished rows wait until they are this share of it.
 LEAVING_SHARE = 1 / 16
-# Few enough that their probabilities stay in the processor's cache.
-CPU_SAMPLED_ROWS = 48
 
 
 def write_batch(
@@ -42,47 +40,25 @@ def write_batch(
         if is_start:
             reserve(cache, ids.shape[1])
         steps = position - starts[rows]
-        chosen = _choose(sampler, logits, rows, steps)
+        if logits[:, 0].isnan().any():
+            raise Refused("The model's numbers overflowed. Lower the magnitude.")
+        chosen = sampler.choose(logits, rows, steps)
         is_writing = (steps >= 0) & (position < ends[rows])
         ids[rows, position] = torch.where(is_writing, chosen, ids[rows, position])
         ends[rows] = torch.where(is_writing & torch.isin(chosen, end_tokens), position, ends[rows])
 
         is_going = ends[rows] > position + 1
-        kept = -(-int(is_going.sum()) // ROW_STEP) * ROW_STEP
+        kept = rows_to_keep(is_going)
         if kept == 0:
             break
         if kept <= len(rows) * (1 - LEAVING_SHARE):
-            staying = _fill_holes(is_going, kept)
+            holes, movers = moves_to_front(is_going, kept)
+            staying = torch.arange(kept, device=device)
+            staying[holes] = movers
             rows = rows[staying]
             if cache is not None:
                 cache.reorder_cache(staying)
     return [row[start:end] for row, start, end in zip(ids.tolist(), starts.tolist(), ends.tolist(), strict=True)]
-
-
-def _choose(sampler: Sampler, logits: Tensor, rows: Tensor, steps: Tensor) -> Tensor:
-    if logits[:, 0].isnan().any():
-        raise Refused("The model's numbers overflowed. Lower the magnitude.")
-    vocabulary = logits.shape[1]
-    groups, size = group_shape(vocabulary)
-    at_once = CPU_SAMPLED_ROWS if logits.device.type == "cpu" else len(rows)
-    chosen = []
-    for part, their_rows, their_steps in zip(
-        logits.split(at_once), rows.split(at_once), steps.split(at_once), strict=True
-    ):
-        scores = torch.empty(len(part), groups * size, device=logits.device)
-        scores[:, :vocabulary] = part
-        scores[:, vocabulary:] = -torch.inf
-        chosen.append(sampler.choose(scores.unflatten(1, (groups, size)), their_rows, their_steps))
-    return torch.cat(chosen)
-
-
-def _fill_holes(is_going: Tensor, kept: int) -> Tensor:
-    """The rows that stay. Those from the end of the batch take the places of finished ones."""
-    staying = torch.arange(kept, device=is_going.device)
-    movers = is_going[kept:].nonzero()[:, 0] + kept
-    holes = (~is_going[:kept]).nonzero()[: len(movers), 0]
-    staying[holes] = movers
-    return staying
 
 
 def batches_of_like_length(lengths: Sequence[int], spread: int) -> list[list[int]]:

@@ -6,6 +6,7 @@ import hashlib
 import io
 import os
 from collections.abc import Callable, Hashable, Sequence
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -48,7 +49,9 @@ def encode_cached(
         report(start / len(order))
         rows = order[start : start + CHUNK_SENTENCES]
         chunk = [sentences[row] for row in rows]
-        identity = "\n".join([model_hash, vae.precision, vae.device.type, torch.__version__, *chunk])
+        identity = "\n".join(
+            [model_hash, vae.precision, vae.device.type, torch.__version__, version("latentjury"), *chunk]
+        )
         path = folder / f"{hashlib.sha256(identity.encode()).hexdigest()}.npy"
         cached = _read_cached(path)
         means[rows] = vae.encode(chunk) if cached is None else cached

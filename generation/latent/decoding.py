@@ -7,20 +7,13 @@ from torch import Tensor
 from torch.nn import functional
 
 from generation.latent.network import Attend, Network
-from generation.method.batching import ROW_STEP
-from generation.method.matmul import FrozenLinear
-from generation.method.sampling import Sampler, group_shape
+from generation.method.batching import moves_to_front, rows_to_keep
+from generation.method.matmul import FrozenLinear, centred
+from generation.method.sampling import Sampler
 
 
 def output_layer(network: Network, dtype: torch.dtype) -> FrozenLinear:
-    """The tied output matrix, padded to whole sampling groups."""
-    tokens = network.decoder_tokens.detach()
-    groups, size = group_shape(len(tokens))
-    padding = groups * size - len(tokens)
-    # Centring leaves the softmax as it is, and keeps the logits small enough for bfloat16.
-    weight = functional.pad(tokens - tokens.mean(dim=0), (0, 0, 0, padding))
-    bias = functional.pad(tokens.new_zeros(len(tokens)), (0, padding), value=-1e30)
-    return FrozenLinear(weight, bias, dtype, few_rows=True)
+    return FrozenLinear(centred(network.decoder_tokens.detach()), None, dtype, few_rows=True)
 
 
 def decode_batch(
@@ -39,27 +32,27 @@ def decode_batch(
     cache[:, :, :slots] = memory.permute(0, 3, 1, 2, 4)[:, None]
     written = torch.full((count, max_tokens), architecture.end_token, device=latents.device)
     rows = torch.arange(count, device=latents.device)
-    tokens, alive = torch.full_like(rows, architecture.start_token), torch.ones_like(rows, dtype=torch.bool)
-
+    tokens = torch.full_like(rows, architecture.start_token)
+    is_going = torch.ones_like(rows, dtype=torch.bool)
     for step in range(max_tokens):
         seen = cache[:, :, : slots + step + 1, : len(rows)]
         embedded = functional.embedding(tokens, network.decoder_tokens)[:, None] + added[rows]
         states = network.decoder(embedded, slots + step, [_attend_to(layer) for layer in seen])
-        logits = output(states[:, 0]).unflatten(1, group_shape(architecture.decoder.vocabulary))
-        tokens = sampler.choose(logits, rows, step)
-        written[rows, step] = tokens.masked_fill_(~alive, architecture.end_token)
+        tokens = sampler.choose(output(states[:, 0]), rows, torch.full_like(rows, step))
+        written[rows, step] = tokens.masked_fill_(~is_going, architecture.end_token)
 
-        # Live rows from the end of the batch take the places of finished ones.
-        alive = tokens != architecture.end_token
-        kept = -(-int(alive.sum()) // ROW_STEP) * ROW_STEP
+        is_going = tokens != architecture.end_token
+        kept = rows_to_keep(is_going)
         if kept == 0:
             break
         if kept < len(rows):
-            movers = alive[kept:].nonzero()[:, 0] + kept
-            holes = (~alive[:kept]).nonzero()[: len(movers), 0]
+            holes, movers = moves_to_front(is_going, kept)
             seen[:, :, :, holes] = seen[:, :, :, movers]
-            rows[holes], tokens[holes] = rows[movers], tokens[movers]
-            rows, tokens, alive = rows[:kept], tokens[:kept], tokens[:kept] != architecture.end_token
+            rows[holes] = rows[movers]
+            tokens[holes] = tokens[movers]
+            rows = rows[:kept]
+            tokens = tokens[:kept]
+            is_going = tokens != architecture.end_token
     return [[token for token in row if token != architecture.end_token] for row in written.tolist()]
 
 
@@ -67,8 +60,11 @@ def _attend_to(cache: Tensor) -> Attend:
     """Attention of the newest token over one layer's (2, positions, rows, heads, head width), which it joins."""
 
     def attend(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
-        cache[0, -1], cache[1, -1] = key[:, :, 0], value[:, :, 0]
-        keys, values = cache.permute(0, 2, 3, 1, 4)
-        return functional.scaled_dot_product_attention(query, keys, values)
+        cache[0, -1] = key[:, :, 0]
+        cache[1, -1] = value[:, :, 0]
+        # Two plain products are faster than torch's fused kernel, for one token.
+        keys, values = cache.flatten(2, 3).transpose(1, 2)
+        scores = query.flatten(0, 1) @ keys.transpose(1, 2) * query.shape[-1] ** -0.5
+        return (scores.softmax(dim=2) @ values).view(query.shape)
 
     return attend

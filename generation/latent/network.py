@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from generation.inputs.architecture import Architecture, Stack
+from generation.method.matmul import FrozenLinear
 
 # Queries, keys and values, each (rows, heads, tokens, head width), to the attended values.
 Attend = Callable[[Tensor, Tensor, Tensor], Tensor]
@@ -21,12 +22,22 @@ class Block(nn.Module):
         self.attention_out = nn.Linear(stack.width, stack.width)
         self.mlp_norm = nn.LayerNorm(stack.width, eps=stack.norm_eps)
         self.mlp_in = nn.Linear(stack.width, stack.mlp_width)
+        self.gelu: nn.Module = nn.GELU(stack.gelu)
         self.mlp_out = nn.Linear(stack.mlp_width, stack.width)
+
+    def freeze(self, dtype: torch.dtype, *, few_rows: bool) -> None:
+        """For use alone. The stream between blocks stays in float32."""
+        for name in ("qkv", "attention_out", "mlp_in", "mlp_out"):
+            layer = getattr(self, name)
+            gelu = self.stack.gelu if name == "mlp_in" else None
+            setattr(self, name, FrozenLinear(layer.weight, layer.bias, dtype, few_rows=few_rows, gelu=gelu))
+        self.gelu = nn.Identity()
 
     def forward(self, states: Tensor, attend: Attend) -> Tensor:
         """Where `attend` answers only the leading tokens, the others are dropped."""
         pre_norm = self.stack.pre_norm
         qkv = self.qkv(self.attention_norm(states) if pre_norm else states)
+        qkv = qkv.to(states.dtype)  # on a CPU, attention is slower in bfloat16
         query, key, value = qkv.unflatten(-1, (3, self.stack.heads, -1)).permute(2, 0, 3, 1, 4)
         attended = self.attention_out(attend(query, key, value).transpose(1, 2).flatten(2))
         states = states[:, : attended.shape[1]] + attended
@@ -36,7 +47,7 @@ class Block(nn.Module):
         return self.mlp_norm(states + self._mlp(states))
 
     def _mlp(self, states: Tensor) -> Tensor:
-        return self.mlp_out(functional.gelu(self.mlp_in(states), approximate=self.stack.gelu))
+        return self.mlp_out(self.gelu(self.mlp_in(states)))
 
 
 class Transformer(nn.Module):
@@ -47,6 +58,11 @@ class Transformer(nn.Module):
         # It closes a pre-norm stack (GPT-2) and opens a post-norm one (BERT).
         self.norm = nn.LayerNorm(stack.width, eps=stack.norm_eps)
         self.pre_norm = stack.pre_norm
+
+    def freeze(self, dtype: torch.dtype, *, few_rows: bool) -> None:
+        for block in self.blocks:
+            assert isinstance(block, Block)
+            block.freeze(dtype, few_rows=few_rows)
 
     def forward(self, embedded: Tensor, first_position: int, attends: list[Attend]) -> Tensor:
         states = embedded + self.positions[first_position : first_position + embedded.shape[1]]

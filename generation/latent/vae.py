@@ -12,7 +12,7 @@ from generation.latent.network import Network
 from generation.latent.text import Tokenizers, batches_of_equal_length
 from generation.method.batching import Batches, rows_that_fit
 from generation.method.devices import choose_device
-from generation.method.matmul import PRECISIONS, choose_precision, freeze_linears
+from generation.method.matmul import PRECISIONS, choose_precision
 from generation.method.sampling import Sampler, require_tokens
 
 DEFAULT_MAX_TOKENS = 64
@@ -28,8 +28,8 @@ class Vae:
         self.architecture = network.architecture
         self.tokenizers = tokenizers
         self.network = network.to(self.device).requires_grad_(False)
-        freeze_linears(network.encoder, PRECISIONS[self.precision], few_rows=False)
-        freeze_linears(network.decoder, PRECISIONS[self.precision], few_rows=True)
+        network.encoder.freeze(PRECISIONS[self.precision], few_rows=False)
+        network.decoder.freeze(PRECISIONS[self.precision], few_rows=True)
         self.output = output_layer(network, PRECISIONS[self.precision])
         self.batches = Batches.on(self.device)
 

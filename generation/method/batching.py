@@ -9,6 +9,7 @@ from typing import TypeVar
 
 import psutil
 import torch
+from torch import Tensor
 
 # A batch shrinks by this many rows at a time, since oneDNN compiles and keeps a kernel for each size that it meets.
 ROW_STEP = 8
@@ -39,6 +40,18 @@ class Batches:
                     raise
                 self.most_rows = size // 2
         return results
+
+
+def rows_to_keep(is_going: Tensor) -> int:
+    """Of a batch in which some rows have finished."""
+    return ceil(int(is_going.sum()) / ROW_STEP) * ROW_STEP
+
+
+def moves_to_front(is_going: Tensor, kept: int) -> tuple[Tensor, Tensor]:
+    """Finished rows among the first `kept`, and the unfinished ones from further back that take their places."""
+    movers = is_going[kept:].nonzero()[:, 0] + kept
+    holes = (~is_going[:kept]).nonzero()[: len(movers), 0]
+    return holes, movers
 
 
 def rows_that_fit(row_bytes: int, device: torch.device) -> int:

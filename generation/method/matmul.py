@@ -1,5 +1,7 @@
 """Frozen linear layers in the fastest form that the device has."""
 
+from typing import Literal
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -25,27 +27,35 @@ def default_precision(device: torch.device) -> str:
 
 
 class FrozenLinear(nn.Module):
-    """It computes in `dtype`, and gives its results in the type of its inputs."""
+    """It computes in `dtype`, and gives its results in that too. With `gelu`, it takes the place of that function."""
 
-    def __init__(self, weight: Tensor, bias: Tensor | None, dtype: torch.dtype, *, few_rows: bool) -> None:
+    def __init__(
+        self,
+        weight: Tensor,
+        bias: Tensor | None,
+        dtype: torch.dtype,
+        *,
+        few_rows: bool,
+        gelu: Literal["none", "tanh"] | None = None,
+    ) -> None:
         super().__init__()
         self.dtype = dtype
         self.bias = None if bias is None else bias.detach().to(dtype)
         self.weight = _packed(weight.detach().to(dtype), few_rows)
+        self.gelu = gelu
 
     def forward(self, inputs: Tensor) -> Tensor:
-        rounded = inputs.to(self.dtype)
+        inputs = inputs.to(self.dtype)
         if self.weight.is_mkldnn:
-            return torch.ops.mkldnn._linear_pointwise(rounded, self.weight, self.bias, "none", [], "").to(inputs.dtype)
-        return functional.linear(rounded, self.weight, self.bias).to(inputs.dtype)
+            then = "gelu" if self.gelu else "none"
+            return torch.ops.mkldnn._linear_pointwise(inputs, self.weight, self.bias, then, [], self.gelu or "")
+        outputs = functional.linear(inputs, self.weight, self.bias)
+        return functional.gelu(outputs, approximate=self.gelu) if self.gelu else outputs
 
 
-def freeze_linears(module: nn.Module, dtype: torch.dtype, *, few_rows: bool) -> None:
-    for name, child in module.named_children():
-        if isinstance(child, nn.Linear):
-            setattr(module, name, FrozenLinear(child.weight, child.bias, dtype, few_rows=few_rows))
-        else:
-            freeze_linears(child, dtype, few_rows=few_rows)
+def centred(head: Tensor) -> Tensor:
+    """An output matrix that gives the same softmax, from logits that are small enough for bfloat16."""
+    return head - head.mean(dim=0)
 
 
 def _packed(weight: Tensor, few_rows: bool) -> Tensor:

@@ -14,6 +14,9 @@ from torch import Tensor
 
 from annotation.errors import Refused
 
+# Sampled at once: few enough that their probabilities stay in the processor's cache.
+CPU_LOGITS = 2_400_000
+
 
 @dataclass(frozen=True)
 class Sampler:
@@ -39,15 +42,28 @@ class Sampler:
     def for_rows(self, rows: list[int], device: torch.device) -> "Sampler":
         return Sampler(self.top_p, self.temperature, self.keys[rows].to(device))
 
-    def choose(self, logits: Tensor, rows: Tensor, step: int | Tensor) -> Tensor:
-        """From float32 logits of (rows, groups, size), which are overwritten."""
+    def choose(self, logits: Tensor, rows: Tensor, steps: Tensor) -> Tensor:
+        """From logits of (rows, vocabulary), with each row's number in the call, and how far it has come."""
+        vocabulary = logits.shape[1]
+        groups, size = group_shape(vocabulary)
+        at_once = max(1, CPU_LOGITS // vocabulary) if logits.device.type == "cpu" else len(rows)
+        chosen = []
+        for start in range(0, len(rows), at_once):
+            part = slice(start, start + at_once)
+            padded = torch.empty(len(rows[part]), groups * size, device=logits.device)
+            padded[:, :vocabulary] = logits[part]
+            padded[:, vocabulary:] = -torch.inf
+            chosen.append(self._choose_among_groups(padded.unflatten(1, (groups, size)), rows[part], steps[part]))
+        return torch.cat(chosen)
+
+    def _choose_among_groups(self, logits: Tensor, rows: Tensor, steps: Tensor) -> Tensor:
         if self.top_p is None:
             return likeliest(logits)
         flat = logits.flatten(1)
         if self.temperature != 1:
             flat /= self.temperature
         torch.softmax(flat, dim=1, out=flat)
-        return sample_nucleus(logits, self.top_p, self.keys[rows], step)
+        return sample_nucleus(logits, self.top_p, self.keys[rows], steps)
 
 
 def likeliest(logits: Tensor) -> Tensor:

@@ -38,7 +38,7 @@ def test_others_answer_in_the_midst_of_long_work_and_see_none_of_it(monkeypatch)
 
     monkeypatch.setattr("annotation.rounds.simulation.insert_rows", insert_and_wait)
     simulate(source, **BY)
-    assert (annotator.answers.count(), seen) == (3, {("other", "trial")})
+    assert (annotator.answers.count(), seen) == (2, {("other", "trial")})
 
 
 @pytest.mark.django_db

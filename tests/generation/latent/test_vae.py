@@ -89,14 +89,18 @@ def test_running_out_of_memory_halves_the_batch_and_carries_on(captions):
     assert vae.batches.most_rows == 3
 
 
-def test_a_matrix_multiplies_alike_with_and_without_the_private_operations(monkeypatch):
-    weight, bias, inputs = torch.randn(512, 600), torch.randn(512), torch.randn(3, 2, 600)
-    packed = FrozenLinear(weight, bias, torch.float32, few_rows=True)(inputs)
+@pytest.mark.parametrize("gelu", [None, "none", "tanh"])
+def test_a_matrix_multiplies_alike_with_and_without_the_private_operations(monkeypatch, gelu):
+    torch.manual_seed(0)
+    weight, bias, inputs = torch.randn(512, 600) / 20, torch.randn(512), torch.randn(3, 2, 600)
+    expected = torch.nn.functional.linear(inputs, weight, bias)
+    expected = torch.nn.GELU(gelu)(expected) if gelu else expected
+    packed = FrozenLinear(weight, bias, torch.float32, few_rows=True, gelu=gelu)(inputs)
     monkeypatch.setattr(torch.ops, "mkldnn", object())
-    plain = FrozenLinear(weight, bias, torch.float32, few_rows=True)
+    plain = FrozenLinear(weight, bias, torch.float32, few_rows=True, gelu=gelu)
     assert not plain.weight.is_mkldnn
-    assert torch.equal(plain(inputs), torch.nn.functional.linear(inputs, weight, bias))
-    assert torch.allclose(packed, plain(inputs), atol=1e-3)
+    assert torch.equal(plain(inputs), expected)
+    assert torch.allclose(packed, expected, atol=5e-5)
 
 
 def test_bfloat16_gives_the_same_clear_sentences():

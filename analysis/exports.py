@@ -17,10 +17,11 @@ import tomli_w
 
 from analysis import rows
 from analysis.formats import plain
+from analysis.formats.prose import Document
 from analysis.judge_rows import judge_answer_lines, judge_prompts
 from analysis.public_study import public_study
 from analysis.report.ethics_text import ethics_text
-from analysis.report.methods_text import methods_text
+from analysis.report.methods_text import methods_of
 from analysis.result_files import SINGLE_TABLE, Content, Files, ResultFiles, encoded
 from annotation.errors import Refused
 from annotation.lib.bulk import snapshot
@@ -61,8 +62,7 @@ class Export(ResultFiles):
             PROVENANCE: lambda: self._provenance(self.bundled),
             "instruction.md": self._instruction,
             "ethics.md": lambda: [ethics_text(round, keep_names=self.names)],
-            "methods.md": lambda: [methods_text(round, self.results)],
-            **self._all_tables,
+            **self._for_a_paper,
         }
         if round.judges.exists():
             files["judge-answers.csv"] = lambda: judge_answer_lines(round)
@@ -77,7 +77,9 @@ class Export(ResultFiles):
         """The named files or else the bundle, with their provenance. None takes its place until all are whole."""
         self._require_known(names)
         ours = self._written_earlier(folder)
-        # Names must not stay behind in a bundle that is now meant to have none, nor a table that is no more.
+        if PARTICIPANTS in ours and not names and not self.has(PARTICIPANTS):  # it may be the only list of whom to pay
+            raise Refused(f"{folder} holds an export with names. Give --names again, or choose another folder.")
+        # A table that is no more must not stay behind.
         outdated = set() if names else {name for name in ours if not self.has(name)}
         ours -= outdated
         # A report or figure left from an earlier export would contradict the new answers beside it.
@@ -132,6 +134,9 @@ class Export(ResultFiles):
             "models": round.provenance.model_dump(mode="json")["models"],
         }
         yield json.dumps(content, indent=2) + "\n"
+
+    def _methods(self) -> Document:
+        return methods_of(self.round, self.results)
 
     def _study(self) -> Content:
         yield "# SIMULATED: no person gave this round's answers.\n" * self.round.simulated

@@ -11,7 +11,8 @@ from analysis import rows
 from analysis.core import join_answers
 from analysis.exports import Export
 from analysis.formats import statements
-from analysis.report.methods_text import methods_text
+from analysis.formats.prose import Caution, Document, Heading, Paragraph
+from analysis.report.methods_text import methods_of
 from analysis.result_files import Content, Files, ResultFiles
 from annotation.lib.bulk import snapshot
 from annotation.lib.phrases import listed
@@ -27,7 +28,7 @@ class JointExport(ResultFiles):
 
     @cached_property
     def bundled(self) -> Files:
-        return {"answers.csv": self._answers, "methods.md": self._methods, **self._all_tables}
+        return {"answers.csv": self._answers, **self._for_a_paper}
 
     def _answers(self) -> Content:
         tables = {}
@@ -37,15 +38,17 @@ class JointExport(ResultFiles):
         # Its cells were made safe for spreadsheets when each round wrote them.
         yield join_answers(tables).to_csv(index=False, lineterminator="\r\n")
 
-    def _methods(self) -> Content:
+    def _methods(self) -> Document:
         status = self.results.status
-        yield f"# Methods of the rounds {listed([round.name for round in self.rounds])}, as one study\n\n"
-        for warning in statements.warnings(status):
-            yield f"**{warning}**\n\n"
-        yield " ".join(statements.summary(status))
-        yield " Methods were tested against each other only within the rounds that they share. Each round follows.\n"
+        tested = "Methods were tested against each other only within the rounds that they share. Each round follows."
+        blocks: Document = [
+            Heading(f"Methods of the rounds {listed([round.name for round in self.rounds])}, as one study", 1),
+            *map(Caution, statements.warnings(status)),
+            Paragraph(" ".join([*statements.summary(status), tested])),
+        ]
         for round in self.rounds:
-            yield "\n" + methods_text(round, Export(round).results)
+            blocks += methods_of(round, Export(round).results)
+        return blocks
 
     def _fill(self, archive: zipfile.ZipFile) -> None:
         with snapshot():

@@ -10,6 +10,7 @@ from analysis.core import AnyResults
 from analysis.formats import plain, statements
 from analysis.formats.contents import all_tables
 from analysis.formats.latex import as_latex, table_as_latex
+from analysis.formats.prose import Document, prose_as_latex, prose_as_markdown
 from analysis.formats.table import Table
 from analysis.outcomes import whole_results
 from analysis.report import drawing
@@ -74,8 +75,10 @@ class ResultFiles:
         return files
 
     @property
-    def _all_tables(self) -> Files:
+    def _for_a_paper(self) -> Files:
         return {
+            "methods.md": lambda: [prose_as_markdown(self._methods())],
+            "methods.tex": lambda: [prose_as_latex(self._methods())],
             "tables.csv": lambda: [plain.as_csv(self.results)],
             "tables.json": lambda: [plain.as_json(self.results)],
             "tables.md": lambda: [plain.as_markdown(self.results)],
@@ -93,6 +96,9 @@ class ResultFiles:
 
     def _figure(self, name: str, kind: str) -> Content:
         return [drawing.draw_figure(self.rounds, lambda: self.results, name, kind)]
+
+    def _methods(self) -> Document:
+        raise NotImplementedError
 
     def _fill(self, archive: zipfile.ZipFile) -> None:
         raise NotImplementedError

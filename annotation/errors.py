@@ -19,3 +19,7 @@ class Conflict(Refused):
     """A sound request that the present state does not allow."""
 
     status = 409
+
+
+class PartlyDone(str):
+    """What to tell someone whose action has failed in part."""

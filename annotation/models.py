@@ -257,6 +257,12 @@ class Annotator(models.Model):
         return pseudonym(self.number)
 
     @property
+    def platform_id(self) -> str:
+        """A crowd participant's first name, whatever they are called now. Empty once they have been removed."""
+        first = next(iter(self.former_names), self.name)
+        return first if self.participant and first != self.pseudonym else ""
+
+    @property
     def why_set_aside(self) -> str:
         """Why any of their answers do not count."""
         if self.exclusion:

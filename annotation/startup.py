@@ -82,10 +82,10 @@ def _claim_file() -> None:
 
 
 def adopt_secret() -> None:
-    """Carry on with the present key. Crowd participants stay the same people: their ids were their first names."""
+    """Carry on with the present key. Crowd participants stay the same people."""
     with writing():
         for person in Annotator.objects.exclude(participant="").order_by("pk"):
-            fingerprint = participant_fingerprint(next(iter(person.former_names), person.name))
+            fingerprint = participant_fingerprint(person.platform_id or person.name)
             if not Annotator.objects.filter(round=person.round_id, participant=fingerprint).exists():
                 Annotator.objects.filter(pk=person.pk).update(participant=fingerprint)
         _record_secret()

@@ -8,7 +8,7 @@ from annotation.errors import Conflict, Refused
 from annotation.lib.phrases import counted
 from annotation.links import crowd_link, personal_link
 from annotation.models import Annotator, Round
-from annotation.panel import erasure, exclusion, mailing, people, seats
+from annotation.panel import crowd, erasure, exclusion, mailing, people, seats
 from annotation.panel.progress import round_progress
 from annotation.rounds import lifecycle
 from annotation.rounds.drafts import delete_round
@@ -79,6 +79,7 @@ def _resume(order: Order) -> str:
 
 def _close(order: Order) -> str:
     lifecycle.move_round(order.round, "close", actor=order.actor)
+    crowd.finish_without_checks(order.round)
     progress = round_progress(order.round)
     if not progress.waiting:
         return "The round is closed."

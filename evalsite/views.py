@@ -12,8 +12,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
 from analysis.public_study import public_study
-from annotation.errors import Conflict, Refused
-from annotation.lib.phrases import counted
+from annotation.errors import Conflict, PartlyDone, Refused
 from annotation.models import Round, Task
 from annotation.panel.people import find_person
 from annotation.panel.progress import progress_of_rounds, round_progress
@@ -24,7 +23,7 @@ from annotation.rounds.effort import describe_effort, expected_effort, real_task
 from annotation.views import staffing
 from annotation.views.access import admin_page, staff_page, user_of
 from evalsite.actions import Order, perform
-from evalsite.next_step import next_step
+from evalsite.next_step import closing_question, next_step
 from generation.jobs.status import generation_status
 from generation.review import Review, review
 
@@ -68,24 +67,24 @@ def overview(request: HttpRequest, round: Round) -> HttpResponse:
     from analysis.core.power import detectable_difference
 
     progress = round_progress(round)
-    missing = f"{counted(progress.waiting, 'answer is', 'answers are')} still missing. " if progress.waiting else ""
     reviewed = review(round)
     tasks = round.directions.aggregate(tasks=Sum("task_count"))["tasks"]
-    fewest_directions = min(cell.directions for cell in reviewed.methods)
+    plan = _plan_of(round, reviewed)
+    two_largest = sorted(plan.counts.values())[-2:]
     most_methods = max(Counter(cell.model for cell in reviewed.methods).values())
     context |= {
         "review": reviewed,
         "samples": _sample_tasks(round, reviewed),
         "progress": progress,
         "next_step": next_step(round, progress, is_admin=user_of(request).is_admin),
-        "closing_question": missing + "Annotators will not be able to add or change answers.",
+        "closing_question": closing_question(round, progress),
         "task_count": tasks,
         "tasks_each": real_tasks_each(round),
         "effort": []
         if round.opened_at
         else describe_effort(round.rules, expected_effort(round.rules, real_tasks_each(round))),
-        "sizing": describe_sizing(_plan_of(round, reviewed)),
-        "power": detectable_difference(fewest_directions, most_methods),
+        "sizing": describe_sizing(plan),
+        "power": detectable_difference(two_largest[0], most_methods),
     }
     return render(request, "evalsite/overview.html", context)
 
@@ -117,7 +116,10 @@ def act(request: HttpRequest, round: Round, action: str) -> HttpResponse:
             _require_unchanged(order, request.POST["shown"])
         if action == "resume" and request.POST.get("seen_state") == "paused" and round.state == Round.State.CLOSED:
             raise Conflict("The round has been closed meanwhile. To take answers again, press Reopen.")
-        messages.success(request, perform(action, order))
+        outcome = perform(action, order)
+        messages.add_message(
+            request, messages.WARNING if isinstance(outcome, PartlyDone) else messages.SUCCESS, outcome
+        )
     except Refused as error:
         messages.error(request, str(error))
         if action in TYPED_ACTIONS and (page := _page_with_what_was_typed(request, round, action)):

@@ -133,6 +133,9 @@ def _warnings_of_model(name: str, record: AutoencoderRecord | CausalRecord) -> l
         )
     if isinstance(record, CausalRecord) and record.long_prompts:
         found.append(f"{name}: {counted(record.long_prompts, 'prompt was', 'prompts were')} too long, and skipped.")
+    for method, count in record.left_out.items():
+        more = counted(count, "more direction")
+        found.append(f"{name}, {method}: its file has {more}, past the number that the study's `directions` allows.")
     for method, other in record.foreign_vectors.items():
         found.append(f"{name}, {method}: the dictionary says that it is of {other}. Check that this is the same model.")
     return found

@@ -22,6 +22,7 @@ from generation.forms import ImportForm
 from generation.importing import import_round
 from generation.inputs import hub
 from generation.inputs.checking import Checked, check_inputs
+from generation.jobs.inputs_used import changed_files
 from generation.jobs.planning import create_round, site_library
 from generation.study_form import StudyForm
 
@@ -48,6 +49,10 @@ def copy_round(request: HttpRequest, round: Round) -> HttpResponse:
     if not round.is_generated:
         raise Conflict(f"{round.name} was imported. To copy it, export its tasks.jsonl and import that.")
     copy = round.study.changed(name=free_name(f"{round.name[:66]}-copy"))
+    for source in changed_files(round, site_library()):
+        messages.warning(
+            request, f"The copy would read this site's {source}, which is not the file that {round.name} read."
+        )
     return _preview(request, _as_toml(copy))
 
 
@@ -102,13 +107,12 @@ def _preview(
         return render(request, "generation/preview.html", context, status=400)
     study = checked.study
     fewest, spare = divmod(checked.task_count * study.answers_per_task, study.annotators)
-    checks = study.attention_checks + len(study.check_tasks)
     context |= {
         "study": study,
         "checked": checked,
         "is_full": checked.task_count == study.task_count,
-        "fewest": fewest + checks,
-        "most": fewest + checks + bool(spare),
+        "fewest": fewest + study.check_count,
+        "most": fewest + study.check_count + bool(spare),
         "too_few_people": study.annotators < study.tasks_per_direction * study.answers_per_task,
         "effort": describe_effort(study, expected_effort(study, fewest + bool(spare))),
         "sizing": describe_sizing(Plan(study, checked.directions, study.tasks_per_direction, checked.sampled)),

@@ -27,7 +27,7 @@ def _interpretable(results: Results) -> str:
     ]
     sentence = f"the directions judged interpretable ({COUNTED[results.yes_only_leads]}) are {_named(parts)}"
     if decoys := results.decoys["directions"].sum():
-        sentence += f"; {results.decoys[f'count{suffix}'].sum():,} of {counted(decoys, 'decoy')} passed too"
+        sentence += f"; {results.decoys[f'count{suffix}'].sum():,} of {counted(decoys, 'decoy')} passed"
     return f"{sentence}."
 
 

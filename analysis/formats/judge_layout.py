@@ -6,15 +6,18 @@ import pandas as pd
 
 from analysis.core import AnyResults, ConceptResults, Results
 from analysis.core.judges import JudgeResults
+from analysis.formats.plots import question_plot
 from analysis.formats.table import NOTHING, Cell, Table, interval, number, records
 from annotation.lib.phrases import counted
 from annotation.protocol.methods import method_label
+from annotation.protocol.own_questions import OwnQuestion
 
 UNCHECKED = (
     "This judge is unchecked: no person has answered a task that it answered, so its figures may be far from a panel's."
 )
 # Below this, agreement is usually called slight.
 LOW_KAPPA = 0.2
+HEADER = ["Method", "Model", "Judge", "Panel"]
 
 
 def judge_sentences(judge: JudgeResults) -> list[str]:
@@ -52,6 +55,8 @@ def judge_sentences(judge: JudgeResults) -> list[str]:
 
 def judge_tables(judge: JudgeResults, place: int) -> list[Table]:
     tables = [_scores(judge, place)]
+    for order, replies in enumerate(judge.own.with_decoys.replies if judge.answers else (), 1):
+        tables.append(_replies(judge, replies.question, f"judge{place}_question{order}"))
     if judge.agreement:
         tables.append(_agreement(judge, place))
     if judge.agreement and len(judge.differing):
@@ -80,19 +85,33 @@ def _scores(judge: JudgeResults, place: int) -> Table:
             if row["directions"]:
                 count = row["count_yes_only" if results.ballots.reading == "yes_only" else "count"]
                 cell = Cell(number(count / row["directions"]), f"({count}/{row['directions']})")
-                cells.setdefault(("Decoys that passed", row["model"]), {})[side] = cell
-    rows = [[*map(Cell, names), *(found.get(side, Cell(NOTHING)) for side in sides)] for names, found in cells.items()]
+                cells.setdefault(("decoy, share that passed", row["model"]), {})[side] = cell
     what = "Accuracy" if judge.own.ballots.asks_concept else "Mean scores"
     title = f"{what} by the judge {judge.name} (model-labelled), beside the panel's"
-    return Table(
-        f"judge{place}",
-        title,
-        ["Method", "Model", "Judge", "Panel"],
-        rows,
-        2,
-        judge_sentences(judge),
-        pd.DataFrame(figures),
-    )
+    notes = [*judge_sentences(judge), "In square brackets: a 95% interval."]
+    return Table(f"judge{place}", title, HEADER, _side_by_side(cells), 2, notes, pd.DataFrame(figures))
+
+
+def _replies(judge: JudgeResults, question: OwnQuestion, key: str) -> Table:
+    plots = {"judge": question_plot(judge.own, question), "panel": question_plot(judge.panel, question)}
+    cells: dict[tuple[str, str], dict[str, Cell]] = {}
+    figures = []
+    for side, plot in plots.items():
+        for panel in plot.panels:
+            for point in panel.points:
+                figure = {"value": point.value, "low": point.low, "high": point.high}
+                cells.setdefault((point.label, panel.title), {})[side] = Cell(number(point.value), interval(figure))
+                figures.append({"labelled_by": side, "model": panel.title, "method": point.label, **figure})
+    title = f"Replies of the judge {judge.name} (model-labelled), beside the panel's"
+    notes = [f"{plots['judge'].title}. In brackets: a 95% interval over directions."]
+    return Table(key, title, HEADER, _side_by_side(cells), 2, notes, pd.DataFrame(figures))
+
+
+def _side_by_side(cells: dict[tuple[str, str], dict[str, Cell]]) -> list[list[Cell]]:
+    return [
+        [*map(Cell, names), *(found.get(side, Cell(NOTHING)) for side in ("judge", "panel"))]
+        for names, found in cells.items()
+    ]
 
 
 def _agreement(judge: JudgeResults, place: int) -> Table:

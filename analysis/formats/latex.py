@@ -117,9 +117,14 @@ def _tabular(layout: Fitted, rows: Rows) -> list[str]:
 
 
 def _cell(cell: Lines, alignment: str) -> str:
-    lines = [latex_text(line) for line in cell.texts]
-    beside, *below = (f"{{\\scriptsize{{}}{line}}}" if line else "" for line in cell.details)
+    signed = _with_minus_signs if alignment == "c" else str
+    lines = [latex_text(signed(line)) for line in cell.texts]
+    beside, *below = (f"{{\\scriptsize{{}}{_with_minus_signs(line, '$-$')}}}" if line else "" for line in cell.details)
     lines = [*lines[:-1], lines[-1] + beside, *below]
     if len(lines) == 1:
         return lines[0]
     return rf"\begin{{tabular}}[t]{{@{{}}{alignment}@{{}}}}" + r"\\".join(lines) + r"\end{tabular}"
+
+
+def _with_minus_signs(figures: str, sign: str = "\u2212") -> str:
+    return re.sub(r"(?<![^\s\[])-(?=\d)", sign, figures)

@@ -12,7 +12,7 @@ COLUMN_EMS = 21.5
 PAGE_EMS = 35.5
 GAP_EMS = 0.9
 SCRIPT_SIZE = 0.88
-WIDTHS = {**dict.fromkeys(" .,:;!'|[]ilj", 0.34), **dict.fromkeys("()-ftr", 0.4), **dict.fromkeys("mw%@&+=<>#", 0.85)}
+WIDTHS = {**dict.fromkeys(" .,:;!'|[]ilj", 0.34), **dict.fromkeys("()ftr", 0.4), **dict.fromkeys("mw%@&+-=<>#", 0.85)}
 
 
 @dataclass(frozen=True)

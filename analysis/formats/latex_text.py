@@ -22,6 +22,9 @@ SPECIAL = {
     "\u201d": "''",
     "\u2212": "$-$",
     "\u00d7": r"$\times$",
+    "\u00b7": r"$\cdot$",
+    "\u2016": r"$\|$",
+    "\u2026": r"\ldots{}",
     **dict(
         zip("ßæÆøØłŁœŒ", (f"\\{name}{{}}" for name in ("ss", "ae", "AE", "o", "O", "l", "L", "oe", "OE")), strict=True)
     ),

@@ -79,7 +79,7 @@ def summary(status: Status) -> list[str]:
     if decoys := status["decoy_directions"]:
         found.append(f"Besides those, {counted(decoys, 'decoy')} got {counted(status['decoy_answers'], 'answer')}.")
     if without_effect := status["directions_no_effect"]:
-        found.append(f"Directions without tasks, since they had no effect: {without_effect:,}.")
+        found.append(f"{counted(without_effect, 'direction')} had no effect, and so no tasks.")
         entered = status["directions_judged"] - status["directions_answered"]
         count = "These score 0.5" if status["form"] == "concept" else "These count as not interpretable"
         if entered == without_effect:
@@ -90,10 +90,11 @@ def summary(status: Status) -> list[str]:
                 f"other directions that has been judged; that makes {entered:,} of them."
             )
     if tied := status["directions_tied"]:
-        found.append(f"Directions that had a tied vote, which went to the cautious side: {tied:,}.")
+        found.append(f"{counted(tied, 'direction')} had a tied vote, which went to the cautious side.")
     if repeated := status["directions_with_a_repeated_annotator"]:
         found.append(
-            f"Directions that one person judged more than once, so that votes are not independent: {repeated:,}."
+            f"{counted(repeated, 'direction was', 'directions were')} judged more than once by one person, so not all "
+            "votes are independent."
         )
     return found
 

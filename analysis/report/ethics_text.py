@@ -9,7 +9,7 @@ from analysis.public_study import public_study
 from annotation.lib.phrases import counted, listed
 from annotation.models import Round
 from annotation.panel.progress import PersonProgress, panel_progress
-from annotation.rounds.effort import money
+from annotation.rounds.effort import money, reward_for
 
 FOR_THE_AUTHORS = "**Only the authors can say:**"
 
@@ -71,7 +71,7 @@ def _time_and_pay(round: Round, people: Sequence[PersonProgress]) -> list[str]:
     if crowd and crowd.pay_per_hour:
         pay = f"The study set pay at {markdown_text(money(crowd.pay_per_hour, crowd))} an hour."
         if planned := round.provenance.planned_minutes:
-            reward = crowd.pay_per_hour * planned / 60
+            reward = reward_for(planned, crowd.pay_per_hour)
             pay += (
                 f" For the {planned:.0f} minutes that were planned, that is {markdown_text(money(reward, crowd))} each."
             )
@@ -98,15 +98,14 @@ def _consent(round: Round, people: Sequence[PersonProgress], text: str) -> list[
 
 
 def _exclusions(round: Round, people: Sequence[PersonProgress]) -> list[str]:
-    checks = round.rules.attention_checks + len(round.rules.check_tasks)
+    checks = round.rules.check_count
     sentences = [
         f"Each queue had {counted(checks, 'attention check')}." if checks else "There were no attention checks."
     ]
     flagged = sum(bool(person.flags) for person in people)
     sentences.append(
         f"The site flagged {counted(flagged, 'person', 'people')} for speed, for one answer throughout, or "
-        "for a failed "
-        "check. It excludes nobody by itself."
+        "for a failed check. It excludes nobody by itself."
     )
     statuses = Counter(person.status for person in people)
     sentences.append(f"The organisers excluded {counted(statuses['excluded'], 'person', 'people')} (exclusions.csv).")
@@ -116,7 +115,6 @@ def _exclusions(round: Round, people: Sequence[PersonProgress]) -> list[str]:
         sentences.append(f"The answers of {counted(leavers, 'person', 'people')} who did not finish were set aside.")
     if erased := round.provenance.erased:
         sentences.append(
-            f"The answers and identity of {counted(erased, 'person', 'people')} were erased; no count above "
-            "includes them."
+            f"All that was stored of {counted(erased, 'person', 'people')} was erased; no count above includes them."
         )
     return [" ".join(sentences)]

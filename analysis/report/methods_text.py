@@ -1,17 +1,17 @@
 """A methods paragraph for a paper, filled in from the round."""
 
-from django.db.models import Max, Min
+from django.db.models import Count, Max, Min
 
 from analysis.core import AnyResults, ConceptResults, Results
 from analysis.core.judges import JudgeResults
 from analysis.formats import statements
 from analysis.formats.judge_layout import judge_sentences
-from analysis.formats.plain import markdown_text
+from analysis.formats.prose import Caution, Document, Heading, Items, Paragraph
 from analysis.formats.score_layout import ACCURACY_NOTE, how_scored
 from analysis.report import generation_text
+from analysis.report.shifts_text import MOST_NAMED_CONCEPTS
 from analysis.rows import set_aside_counts
-from annotation.judges.prompting import TRIES
-from annotation.lib.phrases import counted, listed
+from annotation.lib.phrases import counted, listed, span
 from annotation.models import Round, Task
 from annotation.protocol.forms.paper import CATEGORY_HINTS, VERDICTS, category_label
 from annotation.protocol.shape import PAPER_SHAPE, in_words
@@ -24,7 +24,6 @@ PAPER_SETTINGS = {
     "sentences": (20, "sentences for each model"),
     "top_p": (0.9, "as the nucleus's p"),
 }
-MOST_NAMED_CONCEPTS = 30
 READING_RULES = {
     "paper": "a direction counts as interpretable when its verdict is Yes or Partially",
     "yes_only": "a direction counts as interpretable only when its verdict is Yes",
@@ -33,29 +32,21 @@ READING_RULES = {
 }
 
 
-def methods_text(round: Round, results: AnyResults) -> str:
+def methods_of(round: Round, results: AnyResults) -> Document:
     status = results.status
-    sentences = [
-        *generation_text.how_tasks_were_made(round),
-        *_decoys(round),
-        *_panel(round, results),
-        *statements.summary(status)[1:],
-    ]
+    sentences = [*generation_text.how_tasks_were_made(round), *_decoys(round), *_panel(round, results)]
     departures = [
         *_departures_of_settings(round),
         *generation_text.departures(round),
         *_departures_of_form(round),
         *_departures_of_panel(round, status),
     ]
-    blocks = [f"# Methods of the round {markdown_text(round.name)}"]
-    for warning in statements.warnings(status):
-        blocks.append(f"**{markdown_text(warning)}**")
-    blocks.append(markdown_text(" ".join(sentences)))
+    blocks: Document = [Heading(f"Methods of the round {round.name}", 1)]
+    blocks += map(Caution, statements.warnings(status))
+    blocks.append(Paragraph(" ".join(sentences)))
     if results.judges:
-        blocks += ["## Model judges", *(markdown_text(_judge(round, judge)) for judge in results.judges)]
-    blocks.append("## Departures from the paper")
-    blocks.append("\n".join(f"- {markdown_text(departure)}" for departure in departures))
-    return "\n\n".join(blocks) + "\n"
+        blocks += [Heading("Model judges", 2), *(Paragraph(_judge(round, judge)) for judge in results.judges)]
+    return [*blocks, Heading("Departures from the paper", 2), Items(departures)]
 
 
 def _panel(round: Round, results: AnyResults) -> list[str]:
@@ -67,14 +58,13 @@ def _panel(round: Round, results: AnyResults) -> list[str]:
     when = "So far" if status["provisional"] else "In all"
     answers = counted(status["answers"], "answer that counts", "answers that count")
     sentences = [f"{when}, {who} gave {answers}, on {statements.directions_answered(status)}."]
-    sentences += _concept_form(round, results) if isinstance(results, ConceptResults) else _papers_form(results)
+    sentences += statements.summary(status)[1:]
     for question in round.rules.questions:
         after = f", after {' or '.join(VERDICTS[verdict] for verdict in question.when)}" if question.when else ""
         how = {"scale": "on the scale", "choice": "choosing among", "text": "in their own words"}[question.kind]
-        sentences.append(
-            f"They were also asked “{question.text}”{after}, {how} {', '.join(question.options)}".rstrip() + "."
-        )
-    return sentences
+        asked = f"Annotators were also asked “{question.text}”{after}, {how} {', '.join(question.options)}"
+        sentences.append(asked.rstrip() + ".")
+    return sentences + (_concept_form(round, results) if isinstance(results, ConceptResults) else _papers_form(results))
 
 
 def _papers_form(results: Results) -> list[str]:
@@ -86,10 +76,11 @@ def _papers_form(results: Results) -> list[str]:
         how_scored(results),
     ]
     if len(results.score_comparisons):
+        averaged = "averaged over models and " if len(results.models) > 1 else ""
         is_shuffled = results.score_comparisons["test"].eq("permutation").any()
         test = "shuffling directions within each model 9,999 times" if is_shuffled else "a normal approximation"
         sentences.append(
-            "Methods were compared by the difference of their mean scores, averaged over models and divided by its "
+            f"Methods were compared by the difference of their mean scores, {averaged}divided by its "
             f"Welch standard error, with p from {test}, and Holm's correction over all pairs."
         )
     sentences.append("A score's interval is Student's t over directions, with one added at each end of the scale.")
@@ -127,16 +118,18 @@ def _concept_form(round: Round, results: ConceptResults) -> list[str]:
 
 def _judge(round: Round, judge: JudgeResults) -> str:
     answers = round.judges.get(name=judge.name).answers
-    dates = answers.aggregate(first=Min("answered_at"), last=Max("answered_at"))
-    days = " to ".join(dict.fromkeys(f"{moment:%Y-%m-%d}" for moment in dates.values()))
+    found = answers.aggregate(first=Min("answered_at"), last=Max("answered_at"), most_tries=Max("tries"))
+    days = " to ".join(dict.fromkeys(f"{found[end]:%Y-%m-%d}" for end in ("first", "last")))
     models = listed(sorted(answers.values_list("model", flat=True).distinct()))
+    whose = "the" if judge.saw_the_final_wording else "an earlier draft of the"
     how = (
-        f"It answered as {models}, on {days}, to the annotators' instruction and form (judge-prompt.txt), and "
-        "saw each task "
-        "without marks on changed words, blind to model, method and direction. An invalid reply was tried "
-        f"{TRIES} times in all, "
-        "and never guessed."
+        f"It answered as {models}, on {days}, to {whose} annotators' instruction and form (judge-prompt.txt), and saw "
+        "each task without marks on changed words, blind to model, method and direction."
     )
+    if found["most_tries"] > 1:
+        how += (
+            f" After an invalid reply it was asked again, up to {found['most_tries']} times in all; none was guessed."
+        )
     first, *rest = judge_sentences(judge)
     return " ".join([first, how, *rest])
 
@@ -150,9 +143,8 @@ def _decoys(round: Round) -> list[str]:
         return [f"The imported tasks included {counted(count, 'decoy direction')}."]
     turned = ", each turned over at random" if rules.shape.is_symmetric else ""
     return [
-        f"We added {counted(count, 'decoy direction')}, dealt and answered like the others. Each of their "
-        "tasks took its "
-        f"groups from {in_words(rules.sentences_per_task)} different real directions of one model{turned}."
+        f"We added {counted(count, 'decoy direction')}, dealt and answered like the others. Each of their tasks took "
+        f"its groups from {in_words(rules.sentences_per_task)} different real directions of one model{turned}."
     ]
 
 
@@ -163,7 +155,12 @@ def _departures_of_settings(round: Round) -> list[str]:
         if key == "sentences" and (round.rules.continuations or round.rules.asks_concept):  # the paragraph has it
             continue
         ours = getattr(round.rules, key, papers)
-        if ours != papers:
+        if key == "directions" and round.is_generated:  # a file may have fewer
+            counts = [
+                count for _, _, count in round.directions.real().values_list("model", "method").annotate(Count("pk"))
+            ]
+            ours = span(min(counts), max(counts))
+        if str(ours) != str(papers):
             found.append(f"We used {ours} {words}; the paper used {papers}.")
     return found
 
@@ -219,7 +216,7 @@ def _departures_of_panel(round: Round, status: statements.Status) -> list[str]:
             "and whose whole seats others took over (excluded-answers.csv)."
         )
     if erased := round.provenance.erased:
-        found.append(f"We erased the answers of {counted(erased, 'person', 'people')}.")
+        found.append(f"We erased all that was stored of {counted(erased, 'person', 'people')}, any answers included.")
     if replaced := sum(person.answers for person in aside if not (person.exclusion or person.superseded)):
         found.append(
             f"We set aside {counted(replaced, 'answer')} of readmitted annotators, "

@@ -11,6 +11,8 @@ from annotation.protocol.methods import method_label
 from annotation.protocol.shape import Shape
 from annotation.protocol.study import Study
 
+MOST_NAMED_CONCEPTS = 30
+
 
 def directions_taken(round: Round) -> list[str]:
     study = round.study
@@ -36,6 +38,14 @@ def directions_taken(round: Round) -> list[str]:
             f"Each of those of {listed(pairs)} was the mean of a concept's positive texts minus that of its "
             "negative ones."
         )
+    concepts: dict[str, int] = {}
+    for record in round.provenance.models.values():
+        for sizes in record.pairs.values():
+            concepts |= sizes
+    if concepts:
+        named = f" ({'; '.join(concepts)})" if len(concepts) <= MOST_NAMED_CONCEPTS else ""
+        pair_counts = span(min(concepts.values()), max(concepts.values()))
+        sentences.append(f"The pairs were of {counted(len(concepts), 'concept')}{named}, with {pair_counts} for each.")
     return sentences
 
 

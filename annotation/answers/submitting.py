@@ -59,7 +59,7 @@ def standing_of(annotator: Annotator) -> Standing:
     found = queue.look_at_queue(annotator)
     crowd = annotator.round.rules.crowd
     if crowd and found.is_seated and not found.next_task and not annotator.finished_at:
-        found = _finish(annotator)
+        found = _finish_unless_reopened(annotator)
     if crowd and annotator.finished_at:  # the code stays theirs
         return Standing("done", None, found.done, found.done, crowd.completion_code, way_back(crowd, annotator))
     state = _state_of(annotator, found)
@@ -80,15 +80,20 @@ def way_back(crowd: Crowd, annotator: Annotator) -> str:
     return crowd.completion_url or ""
 
 
-def _finish(annotator: Annotator) -> queue.Queue:
-    """Unless a task has been reopened in this very moment."""
+def _finish_unless_reopened(annotator: Annotator) -> queue.Queue:
     with locked(annotator.round):
         found = queue.look_at_queue(annotator)
         if found.is_seated and not found.next_task:
-            annotator.finished_at = timezone.now()
-            Annotator.objects.filter(pk=annotator.pk, finished_at=None).update(finished_at=annotator.finished_at)
-            pass_on_the_rest(Seat.objects.get(annotator=annotator))
+            annotator.finished_at = finish(Seat.objects.get(annotator=annotator))
     return found
+
+
+def finish(seat: Seat) -> datetime:
+    """Its holder, of a crowd, earns the completion code."""
+    now = timezone.now()
+    Annotator.objects.filter(seat=seat, finished_at=None).update(finished_at=now)
+    pass_on_the_rest(seat)
+    return now
 
 
 def _why_released(annotator: Annotator) -> str:
@@ -175,7 +180,7 @@ def why_fixed(annotator: Annotator, answer: Answer) -> str:
     if state is None or answer.excluded:
         return "This task is no longer in your queue, so your answer cannot be changed."
     if state != Round.State.OPEN:
-        return f"The round is {state}, so your answer cannot be changed."
+        return f"The study is {state}, so your answer cannot be changed."
     return ""
 
 
@@ -203,4 +208,5 @@ def _lacks_consent(annotator: Annotator) -> bool:
 
 def _require_open(state: str) -> None:
     if state != Round.State.OPEN:
-        raise Conflict(f"The round is {state}, so this answer was not saved.")
+        advice = " Send it again once the organiser has resumed it." if state == Round.State.PAUSED else ""
+        raise Conflict(f"The study is {state}, so this answer was not saved.{advice}")

@@ -5,8 +5,9 @@ import json
 import queue
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
+from statistics import mode
 
 from django.db import IntegrityError
 
@@ -15,12 +16,14 @@ from annotation.judges.prompting import TRIES, prompt_of, read_reply, task_messa
 from annotation.judges.server import Messages, Rejected, Server
 from annotation.lib.bulk import TURN_ROWS, batches
 from annotation.lib.locks import exclusive, writing
+from annotation.lib.phrases import counted
 from annotation.models import Judge, JudgeAnswer, Round, Task
 from annotation.protocol.rules import Rules
 from annotation.rounds.lifecycle import log
 
 # Answers that are on their way have been paid for, so they are waited for a little when the rest is given up.
 GRACE_SECONDS = 5
+CUT_OFF = "The reply was cut off at the limit of tokens, which --max-tokens sets."
 
 
 @dataclass
@@ -30,6 +33,7 @@ class Progress:
     done: int  # invalid ones among them
     invalid: int
     tokens: int | None = None  # in this run, as far as the server tells
+    commonest_fault: str = ""
 
     def __str__(self) -> str:
         tokens = "" if self.tokens is None else f", {self.tokens:,} tokens used"
@@ -43,38 +47,67 @@ class Asked:
 
 
 def judge_round(
-    round: Round, server: Server, *, at_once: int, limit: int | None, report: Callable[[Progress], None], actor: str
+    round: Round,
+    server: Server,
+    *,
+    at_once: int,
+    limit: int | None,
+    report: Callable[[Progress], None],
+    actor: str,
+    retry_invalid: bool = False,
 ) -> Progress:
     """The same model again carries on. After the wording has been edited, it is another judge."""
     if round.state == Round.State.GENERATING:
         raise Conflict(f"{round.name} is still generating.")
-    with exclusive(_digest([round.key, server.model])[:16], wait=False) as is_alone:
-        if not is_alone:
-            raise Conflict(f"{server.model} is already judging {round.name}, in another process.")
+    with _alone(round, server.model):
         judge = _judge_of(round, server.model)
         answered = dict(judge.answers.values_list("task", "fault")) if judge.pk else {}
         # By their random keys, so that a few are a sample of all.
         tasks = list(round.tasks.real().order_by("key").values_list("pk", flat=True))
         progress = Progress(judge.name, len(tasks), len(answered), sum(map(bool, answered.values())))
-        waiting = [task for task in tasks if task not in answered][:limit]
+        again = [task for task in tasks if answered.get(task)] if retry_invalid else []
+        waiting = [*again, *(task for task in tasks if task not in answered)][:limit]
 
         def store(asked: Asked) -> None:
             _store(judge, asked.answer, actor)
-            progress.done += 1
-            progress.invalid += bool(asked.answer.fault)
+            was_invalid = asked.answer.task_id in answered
+            progress.done += not was_invalid
+            progress.invalid += bool(asked.answer.fault) - was_invalid
             if asked.tokens is not None:
                 progress.tokens = (progress.tokens or 0) + asked.tokens
             report(progress)
 
         _ask_all(_tasks(waiting), lambda task: _ask(server, judge.prompt, task, round.rules), store, server, at_once)
+    if progress.invalid:
+        progress.commonest_fault = mode(judge.answers.exclude(fault="").values_list("fault", flat=True))
     return progress
+
+
+def remove_judge(round: Round, name: str, *, actor: str) -> None:
+    """For a trial that went wrong. The log keeps that there was one."""
+    judge = round.judges.filter(name=name).first()
+    if judge is None:
+        names = ", ".join(round.judges.values_list("name", flat=True)) or "none"
+        raise Refused(f"{round.name} has no judge named {name!r}. It has: {names}.")
+    with _alone(round, judge.model), writing():
+        log(round, actor, f"Removed the model judge {name}, and its {counted(judge.answers.count(), 'answer')}.")
+        judge.delete()
+
+
+@contextmanager
+def _alone(round: Round, model: str) -> Iterator[None]:
+    with exclusive(_digest([round.key, model])[:16], wait=False) as is_alone:
+        if not is_alone:
+            raise Conflict(f"{model} is already judging {round.name}, in another process.")
+        yield
 
 
 def _judge_of(round: Round, model: str) -> Judge:
     """A new one is stored only with its first answer, so that a wrong name leaves nothing behind."""
     prompt = prompt_of(round)
     earlier = list(round.judges.filter(model=model))
-    name = f"{model} ({len(earlier) + 1})" if earlier else model
+    names = [model, *(f"{model} ({number})" for number in range(2, len(earlier) + 2))]
+    name = next(name for name in names if name not in {judge.name for judge in earlier})
     return next(
         (judge for judge in earlier if judge.prompt == prompt),
         Judge(round=round, name=name, model=model, prompt=prompt),
@@ -138,7 +171,7 @@ def _ask(server: Server, prompt: str, task: Task, rules: Rules) -> Asked:
         except Rejected as error:
             answer.fault = str(error).replace(server.host, "The server")
         except Invalid as error:
-            answer.fault = str(error)
+            answer.fault = CUT_OFF if reply.is_cut_off else str(error)
             correction = f"That reply is not valid. {error} Reply again, with one JSON object."
             messages = [
                 *first,
@@ -158,6 +191,9 @@ def _store(judge: Judge, answer: JudgeAnswer, actor: str) -> None:
                 judge.save()
                 log(judge.round, actor, f"Added the model judge {judge.name}.")
             answer.judge = judge
+            if invalid := judge.answers.filter(task=answer.task_id).first():
+                answer.pk = invalid.pk
+                answer.tries += invalid.tries
             answer.save()
     except IntegrityError:
         raise Refused(f"{judge.round.name} has been deleted.") from None

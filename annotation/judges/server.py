@@ -24,6 +24,7 @@ class Reply(NamedTuple):
     text: str
     model: str
     tokens: int | None
+    is_cut_off: bool
 
 
 class Rejected(Refused):
@@ -105,7 +106,8 @@ class Server:
         )
         try:
             body = json.loads(response.content)
-            text = body["choices"][0]["message"].get("content")
+            choice = body["choices"][0]
+            text = choice["message"].get("content")
         except (ValueError, LookupError, TypeError, AttributeError):
             fault = f"{self.host} replied with something that is no chat completion. Does the address end in /v1?"
             raise (Rejected if self._has_answered else Refused)(fault) from None
@@ -114,6 +116,7 @@ class Server:
             self._without_key(text if isinstance(text, str) else "")[:MOST_REPLY_CHARACTERS],
             self._without_key(str(body.get("model") or self.model))[:200],
             tokens if isinstance(tokens, int) else None,
+            choice.get("finish_reason") == "length",
         )
 
     def _failure(self, error: Any) -> Refused:

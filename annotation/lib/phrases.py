@@ -26,5 +26,5 @@ def file_size(size: int) -> str:
 
 def span(least: float, most: float) -> str:
     """Such as '0.48 to 0.52', or one number where they round alike."""
-    ends = [f"{float(f'{end:.3g}'):g}" for end in (least, most)]
+    ends = [f"{end:,}" if isinstance(end, int) else f"{float(f'{end:.3g}'):g}" for end in (least, most)]
     return " to ".join(dict.fromkeys(ends))

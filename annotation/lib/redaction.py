@@ -10,6 +10,8 @@ SECRET_PATH = re.compile(r"(/(?:join|crowd|enter|password)/)\S+")
 # Chinese, Japanese, Korean and Thai names are not set apart from the words around them.
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _LETTER = rf"[^\W_{_UNSPACED}]"
+# A name can begin an email address, whose domain would tell where they work.
+_REST_OF_ADDRESS = r"(?:[\w.+-]{0,64}@[\w-]+(?:\.[\w-]+)+)?"
 _TOKEN = re.compile(rf"{_LETTER}+|[{_UNSPACED}]")
 
 
@@ -36,7 +38,7 @@ class Redactor:
         if len(name) > 1 and (first := _TOKEN.search(name.casefold())):
             before = rf"(?<!{_LETTER})" if re.match(_LETTER, name) else ""
             after = rf"(?!{_LETTER})" if re.match(_LETTER, name[-1]) else ""
-            self._patterns[first[0]].setdefault(before + pattern + after, stand_in)
+            self._patterns[first[0]].setdefault(before + pattern + after + _REST_OF_ADDRESS, stand_in)
 
     def __call__(self, text: str) -> str:
         if not text:

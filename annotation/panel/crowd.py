@@ -7,6 +7,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
+from annotation.answers.submitting import finish
 from annotation.errors import Conflict, Refused
 from annotation.lib.locks import writing
 from annotation.models import Annotator, Answer, Round, Seat
@@ -72,6 +73,16 @@ def seat_again(person: Annotator) -> bool:
     except NoSeat:
         return False
     return True
+
+
+def finish_without_checks(round: Round) -> None:
+    """When it closes, whoever has nothing but checks left has done the work, and has earned the completion code."""
+    with locked(round):
+        seats = round.seats.filter(annotator__participant__gt="", annotator__finished_at=None)
+        for seat in seats.exclude(pk__in=round.seats.with_work()):
+            if Answer.objects.real().filter(annotator=seat.annotator_id).exists():
+                seat.assignments.known().waiting().delete()
+                finish(seat)
 
 
 def note_presence(person: Annotator) -> None:

@@ -1,5 +1,7 @@
 """Deleting a person from a round for good, as when they withdraw their consent."""
 
+import re
+
 from django.db import connection
 
 from annotation.errors import Refused
@@ -9,6 +11,8 @@ from annotation.panel.exclusion import set_some_aside
 from annotation.panel.seats import vacate
 from annotation.rounds.drafts import purge_rows
 from annotation.rounds.lifecycle import locked, log, managing, require_real
+
+PSEUDONYM = re.compile(r"annotator-\d+")
 
 
 def erase(person: Annotator, *, typed_name: str, actor: str) -> None:
@@ -31,7 +35,7 @@ def erase(person: Annotator, *, typed_name: str, actor: str) -> None:
         practice_and_checks = list(person.answers.known().values_list("assignment", flat=True))
         purge_rows(person.answers.all(), Assignment.objects.filter(pk__in=practice_and_checks))
         with locked(round):
-            round.events.filter(text__regex=rf"{person.pseudonym}([^0-9]|$)").delete()
+            _erase_from_log(person)
             round.provenance.erased += 1
             round.provenance.highest_erased = max(round.provenance.highest_erased, person.number)
             round.set_provenance(round.provenance)
@@ -39,6 +43,16 @@ def erase(person: Annotator, *, typed_name: str, actor: str) -> None:
             person.delete()
             log(round, actor, "Erased a person's answers and identity.")
     _overwrite_old_pages()
+
+
+def _erase_from_log(person: Annotator) -> None:
+    """A line is about the first person whom it names. One about somebody else stays, without this pseudonym."""
+    for event in person.round.events.filter(text__contains=person.pseudonym):
+        if PSEUDONYM.findall(event.text)[0] == person.pseudonym:
+            event.delete()
+        else:
+            event.text = re.sub(rf"{person.pseudonym}(?!\d)", "[erased]", event.text)
+            event.save(update_fields=["text"])
 
 
 def _overwrite_old_pages() -> None:

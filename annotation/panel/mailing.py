@@ -8,7 +8,7 @@ from django.core import mail
 from django.core.mail.backends.base import BaseEmailBackend
 from django.template.loader import render_to_string
 
-from annotation.errors import Conflict
+from annotation.errors import Conflict, PartlyDone
 from annotation.lib.locks import exclusive, writing
 from annotation.lib.phrases import counted
 from annotation.links import invited, links_are_local, personal_link
@@ -32,22 +32,26 @@ def email_links(round: Round, people: list[Annotator] | None, *, actor: str) -> 
         raise Conflict("Email is not set up on this site (EMAIL_URL). Copy or download the links instead.")
     require_running(round)
     with exclusive(f"mail/{round.key}"):
-        waiting = [person for person in people or invited(round) if person.email and not person.revoked]
+        valid = [person for person in people or invited(round) if not person.revoked]
+        waiting = [person for person in valid if person.email]
+        unreachable = len(valid) - len(waiting)
         if not waiting:
             raise Conflict("Nobody here has both an email address and a valid link.")
         if not people:
             waiting = [person for person in waiting if not has_been_emailed(person)]
         if not waiting:
-            return "Everyone who has an address has already been sent their link."
+            return "Everyone who has a seat and an address has already been sent their link."
         sent, problems = _send_all(waiting)
     outcome = [f"Emailed {counted(sent, 'link')}.", *problems]
     if sent:
         log(round, actor, outcome[0])
+    if unreachable:
+        outcome.append(f"{counted(unreachable, 'person has', 'people have')} no address.")
     if sent and links_are_local():
         outcome.append(LOCAL_LINKS)
     if problems and not sent:
         raise Conflict(" ".join(outcome))
-    return " ".join(outcome)
+    return PartlyDone(" ".join(outcome)) if problems else " ".join(outcome)
 
 
 def _send_all(people: list[Annotator]) -> tuple[int, list[str]]:

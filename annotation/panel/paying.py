@@ -22,6 +22,7 @@ COLUMNS = (
     "flags",
     "checks",
     "annotator",
+    "instructed_checks_failed",
 )
 
 
@@ -47,7 +48,7 @@ def vacancies(round: Round) -> Vacancies:
 def ids_to_approve(people: Sequence[PersonProgress]) -> list[str]:
     """Of those who finished and are not excluded, flagged or not."""
     finishers = [person.annotator for person in people if person.status == "done"]
-    return [person.name for person in finishers if person.participant and person.name != person.pseudonym]
+    return [person.platform_id for person in finishers if person.platform_id]
 
 
 def participant_lines(round: Round, people: Sequence[PersonProgress]) -> Iterator[str]:
@@ -55,9 +56,9 @@ def participant_lines(round: Round, people: Sequence[PersonProgress]) -> Iterato
     for person in people:
         annotator = person.annotator
         row = {
-            "participant": annotator.name,
+            "participant": annotator.platform_id or annotator.name,
             "status": person.status,
-            "answers": person.done + person.set_aside,  # all their work, whether or not it counts
+            "answers": person.done + person.set_aside + person.checks,  # as their own page counts them
             "checks_passed": person.checks_passed,
             "minutes": f"{person.minutes:.1f}",
             "consented_at": annotator.consented_at and annotator.consented_at.isoformat(timespec="seconds"),
@@ -65,6 +66,7 @@ def participant_lines(round: Round, people: Sequence[PersonProgress]) -> Iterato
             "flags": "; ".join(person.flags),
             "checks": person.checks,
             "annotator": annotator.pseudonym,
+            "instructed_checks_failed": person.instructed_failed,
         }
         rows.append([row[column] for column in COLUMNS])
     return csv_chunks(COLUMNS, rows)

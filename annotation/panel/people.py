@@ -40,6 +40,8 @@ def find_same_person(round: Round, name: str, email: str) -> Annotator | None:
 def rename(person: Annotator, name: str, email: str = "") -> None:
     with writing():
         before = [person.name, person.email]
+        if person.platform_id and not person.former_names:
+            person.former_names = [person.platform_id]
         _name(person, name, email)
         known = {"", person.pseudonym, person.name, person.email, *person.former_names}
         person.former_names += [text for text in before if text not in known]

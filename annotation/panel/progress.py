@@ -5,23 +5,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from statistics import median
 
-from django.db.models import Count, QuerySet
+from django.db.models import Count, Exists, OuterRef, QuerySet
 
 from annotation.lib.bulk import snapshot
 from annotation.lib.phrases import counted
-from annotation.lib.words import words_of
 from annotation.models import Annotator, Answer, Assignment, Round, Seat, Task
 from annotation.panel.mailing import has_been_emailed
 from annotation.protocol.forms.concept import outcome_of
 from annotation.protocol.forms.form import Question
 from annotation.protocol.forms.paper import INTERPRETABLE
-from annotation.rounds.effort import minutes_of
+from annotation.rounds.checks import is_instructed
+from annotation.rounds.effort import least_reading_seconds, minutes_of
 
 Status = Assignment.Status
 FEWEST_TO_FLAG = 5
-# About three times a quick reader's pace, over words that a group does not repeat.
-FASTEST_WORDS_A_SECOND = 20
-SAMPLED_TASKS = 10
 
 
 @dataclass
@@ -37,6 +34,13 @@ class RoundProgress:
     @property
     def needed(self) -> int:
         return self.answered + self.waiting
+
+
+def people_at_work(round: Round) -> int:
+    """Those who have begun, and still have a task or a check before them."""
+    waiting = Assignment.objects.waiting().filter(seat=OuterRef("seat"))
+    begun = Answer.objects.filter(annotator=OuterRef("pk"))
+    return round.annotators.filter(Exists(waiting), Exists(begun), revoked=False).count()
 
 
 def round_progress(round: Round) -> RoundProgress:
@@ -85,6 +89,8 @@ class PersonProgress:
     checks: int = 0
     checks_passed: int = 0
     checks_waiting: int = 0
+    instructed_failed: int = 0  # of the checks that say what to choose
+    is_closed: bool = False  # their round
     times: list[float] = field(default_factory=list)
     other_times: list[float] = field(default_factory=list)  # of practice and checks
     reading_seconds: float = 0  # the least in which one of the round's tasks can be read
@@ -122,7 +128,8 @@ class PersonProgress:
         if len(self.mix) == 1 and self.mix.total() >= FEWEST_TO_FLAG:
             found.append("one answer throughout")
         if failed := self.checks - self.checks_passed:
-            found.append(f"failed {counted(failed, 'check')}")
+            kind = f" ({self.instructed_failed} instructed)" if self.annotator.participant else ""
+            found.append(f"failed {counted(failed, 'check')}{kind}")
         return found
 
     @property
@@ -144,7 +151,9 @@ class PersonProgress:
             return "link revoked"
         if not self.waiting and not self.checks_waiting:
             return "done"
-        return "working" if self.done or self.practice or self.checks else "not started"
+        if not (self.done or self.practice or self.checks):
+            return "not started"
+        return "cut off" if self.is_closed and self.annotator.participant else "working"
 
 
 def panel_progress(round: Round) -> list[PersonProgress]:
@@ -153,7 +162,7 @@ def panel_progress(round: Round) -> list[PersonProgress]:
     with snapshot():
         people = _read_queues(round, round.annotators.all(), round.seats.all())
         _compare_answers(round, people)
-    reading_seconds = _reading_seconds(round)
+    reading_seconds = least_reading_seconds(round)
     for person in people.values():
         person.reading_seconds = reading_seconds
     return list(people.values())
@@ -173,12 +182,6 @@ def person_progress(person: Annotator) -> PersonProgress:
     return progress
 
 
-def _reading_seconds(round: Round) -> float:
-    grids = round.tasks.real().order_by("pk").values_list("sentences", flat=True)[:SAMPLED_TASKS]
-    words = [sum(len(set(words_of(" ".join(versions)))) for versions in grid) for grid in grids]
-    return max(1, median(words) / FASTEST_WORDS_A_SECOND)
-
-
 def _main_question(round: Round) -> Question:
     return round.rules.answer_form.questions[0]
 
@@ -189,6 +192,7 @@ def _read_queues(round: Round, annotators: QuerySet[Annotator], seats: QuerySet[
     people = {}
     for annotator in annotators.order_by("number"):
         people[annotator.pk] = PersonProgress(annotator, verdicts={option.value: 0 for option in main.options})
+        people[annotator.pk].is_closed = round.state == Round.State.CLOSED
     counts = _real_assignments(seats)
     checks = Assignment.objects.known().waiting().filter(task__kind=Task.Kind.CHECK)
     checks_waiting = Counter(checks.values_list("seat", flat=True))
@@ -198,8 +202,8 @@ def _read_queues(round: Round, annotators: QuerySet[Annotator], seats: QuerySet[
         people[holder].checks_waiting = checks_waiting[seat]
 
     answers = Answer.objects.known().filter(annotator__in=annotators)
-    for person, kind, expected, given, history, seconds in answers.values_list(
-        "annotator", "task__kind", "task__expected", main.field, "history", "seconds"
+    for person, kind, number, expected, given, history, seconds in answers.values_list(
+        "annotator", "task__kind", "task__number", "task__expected", main.field, "history", "seconds"
     ):
         if seconds is not None:
             people[person].other_times.append(seconds)
@@ -209,6 +213,7 @@ def _read_queues(round: Round, annotators: QuerySet[Annotator], seats: QuerySet[
             first = history[0][main.field] if history else given  # it stands, though the check looks as if it changed
             people[person].checks += 1
             people[person].checks_passed += first in expected.split()
+            people[person].instructed_failed += first != expected and is_instructed(round.rules, number, expected)
     return people
 
 

@@ -24,6 +24,9 @@ class ModelRecord(Record):
     vector_hashes: dict[str, str] = Field(default_factory=dict)
     # By method: the model that a dictionary names as its own, where that does not look like this one.
     foreign_vectors: dict[str, str] = Field(default_factory=dict)
+    # By method: how many pairs each concept had, and how many of a file's directions were past the study's number.
+    pairs: dict[str, dict[str, int]] = Field(default_factory=dict)
+    left_out: dict[str, int] = Field(default_factory=dict)
     sampled: list[str] = Field(default_factory=list)  # the methods whose directions were drawn from a dictionary
     commits: list[str] = Field(default_factory=list)
     precision: str

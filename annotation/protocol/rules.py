@@ -188,6 +188,14 @@ class Rules(Wording):
             form = PaperForm(categories, self.shape, self.continuations)
         return replace(form, own=as_questions(self.questions, form.questions))
 
+    @cached_property
+    def practice_count(self) -> int:
+        return len(self.practice_tasks) or (len(self.answer_form.practice) if self.practice else 0)
+
+    @property
+    def check_count(self) -> int:
+        return self.attention_checks + len(self.check_tasks)
+
     def read_answer(self, sent: Mapping[str, Any]) -> Judgement:
         """From the fields of the annotators' API. Raises Invalid."""
         flat = {field: value for field, value in sent.items() if not field.startswith(REPLY_PREFIX)}

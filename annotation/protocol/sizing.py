@@ -31,6 +31,14 @@ class Plan:
     def methods(self) -> list[str]:
         return list(dict.fromkeys(method for _, method in self.directions))
 
+    @property
+    def counts(self) -> dict[str, int]:
+        """By method: its directions in a typical model."""
+        return {
+            method: median_low(count for (_, other), count in self.directions.items() if other == method)
+            for method in self.methods
+        }
+
 
 @dataclass(frozen=True)
 class Comparison:
@@ -66,22 +74,38 @@ def _of_scores(plan: Plan) -> list[str]:
     among = comb(len(plan.methods) + bool(rules.decoys), 2)
     if not among:
         return ["It has one method and no decoys, so there is nothing to compare."]
-    count = median_low(plan.directions.values())
+    counts = plan.counts
+    fewest = sorted(counts, key=counts.__getitem__)
+    are_alike = len(set(counts.values())) == 1
     models = median_low(sum(method == other for _, other in plan.directions) for method in plan.methods)
-    planned = Comparison(count, count, models, plan.tasks_per_direction * rules.answers_per_task, among)
+
+    def between(methods: list[str]) -> Comparison:
+        answers = plan.tasks_per_direction * rules.answers_per_task
+        return Comparison(counts[methods[0]], counts[methods[-1]], models, answers, among)
+
+    def named(methods: list[str]) -> str:
+        return listed([f"{method_label(method)} ({counted(counts[method], 'direction')})" for method in methods])
+
+    planned = between(fewest[:2])
     sentences = []
-    if len(plan.methods) > 1:
-        sentences.append(_finding("two methods", planned.detectable(rules)))
+    if len(fewest) > 1:
+        largest = between(fewest[-2:])
+        if largest != planned:
+            sentences.append(_finding(named(fewest[-2:]), largest.detectable(rules)))
+        sentences.append(_finding("two methods" if are_alike else named(fewest[:2]), planned.detectable(rules)))
     if rules.decoys:
         with_decoys = replace(planned, second=rules.decoys)
-        sentences.append(_finding("a method and the decoys", with_decoys.detectable(rules)))
+        smallest = "a method" if are_alike else named(fewest[:1])
+        sentences.append(_finding(f"{smallest} and the decoys", with_decoys.detectable(rules)))
         planned = planned if len(plan.methods) > 1 else with_decoys
     else:
         sentences.append("Without decoys, nothing shows how often unrelated changes would pass.")
-    sentences += _what_more_would_buy(plan, planned)
+    if are_alike:
+        sentences += _what_more_would_buy(plan, planned)
+    size = f"{counted(planned.first, 'direction')} for each method" if are_alike else "those numbers of directions"
     pooled = f", pooled over {models} models that agree" if models > 1 else ""
     sentences.append(
-        f"This assumes {counted(count, 'direction')} for each method{pooled}, independent annotators, "
+        f"This assumes {size}{pooled}, independent annotators, "
         f"{_spreads(rules)}, "
         f"and a level of 5% over {counted(among, 'comparison')}."
     )
@@ -106,7 +130,7 @@ def _what_more_would_buy(plan: Plan, planned: Comparison) -> list[str]:
             "answers buy little."
         )
     elif with_answers := replace(planned, answers=2 * planned.answers).detectable(rules):
-        sentences.append(f"Twice the answers for each direction would find {with_answers:.2f}.")
+        sentences.append(f"Twice the answers for each direction would find a difference of {with_answers:.2f}.")
     sampled = [method for method in plan.methods if method in plan.sampled]
     if not sampled:
         return [*sentences, "More directions would make another claim, since these are not a sample."]
@@ -115,7 +139,9 @@ def _what_more_would_buy(plan: Plan, planned: Comparison) -> list[str]:
     if with_directions := larger.detectable(rules):
         which = "" if is_all else f" by {listed([method_label(method) for method in sampled])}"
         where = "" if is_all else " in comparisons with those"
-        sentences.append(f"Twice the directions{which}, which are a sample, would find {with_directions:.2f}{where}.")
+        sentences.append(
+            f"Twice the directions{which}, which are a sample, would find a difference of {with_directions:.2f}{where}."
+        )
     return sentences
 
 
@@ -138,9 +164,9 @@ def _of_concept_form(plan: Plan) -> list[str]:
     between = "two methods" if among else "the method and chance"
     sentences = [_finding(between, detectable(tasks, rules.answers_per_task))]
     if with_answers := detectable(tasks, 2 * rules.answers_per_task):
-        sentences.append(f"Twice the answers for each task would find {with_answers:.2f}.")
+        sentences.append(f"Twice the answers for each task would find a difference of {with_answers:.2f}.")
     if with_tasks := detectable(2 * tasks, rules.answers_per_task):
-        sentences.append(f"Twice the tasks would find {with_tasks:.2f}.")
+        sentences.append(f"Twice the tasks would find a difference of {with_tasks:.2f}.")
     sentences.append(
         f"This is over {counted(tasks, 'task')} for each method, and speaks for these vectors alone. It assumes "
         f"independent annotators, standard deviations of {DIRECTION_SPREAD} among tasks and {ANSWER_SPREAD} among a "

@@ -216,7 +216,7 @@ class Study(Rules):
     def has_relative_paths(self) -> bool:
         for model in self.models:
             for source in model.sources:
-                if source != "starter" and not source.startswith(("starter:", "hf://", "/", "~")):
+                if is_a_path(source) and not source.startswith(("/", "~")):
                     return True
         return False
 
@@ -224,6 +224,11 @@ class Study(Rules):
     def task_count(self) -> int:
         """At most, since a file may have fewer directions."""
         return len(self.models) * (len(self.methods) * self.directions + self.decoys) * self.tasks_per_direction
+
+
+def is_a_path(source: str) -> bool:
+    """Or else it is bundled, or on Hugging Face."""
+    return source != "starter" and not source.startswith(("starter:", "hf://"))
 
 
 def read_stored(fields: dict[str, Any]) -> Rules:

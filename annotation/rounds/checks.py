@@ -22,6 +22,11 @@ def known_tasks(round: Round) -> list[Task]:
     return tasks
 
 
+def is_instructed(rules: Rules, number: int, expected: str) -> bool:
+    """Whether a stored check is one that says what to choose."""
+    return number > len(rules.check_tasks) and expected == rules.answer_form.instructed
+
+
 def queue_known_tasks(round: Round, seat: Seat) -> None:
     """Give the seat's holder those they have not answered: practice first and in order, and checks spread out."""
     answered = Answer.objects.known().filter(annotator=seat.annotator_id).values("task")
@@ -74,7 +79,8 @@ def _automatic_checks(round: Round) -> list[KnownTask]:
         if index % 2 == 0:
             expected = [form.instructed]
             order = (
-                f"This is an attention check. Please choose {label(form.instructed)} here. Any other replies will do."
+                f"This is an attention check. Please choose {label(form.instructed)} here. The rest of the form "
+                "does not matter."
             )
             sentences[0] = [order] * len(rules.levels)
             if task.prompts:

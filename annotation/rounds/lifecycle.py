@@ -115,7 +115,7 @@ def move_round(round: Round, action: str, *, actor: str) -> None:
         if round.state not in allowed:
             raise Conflict(f"{round.name} is {round.state}; to {action} it, it must be {' or '.join(allowed)}.")
         if target == State.OPEN:  # the time that it was shut is nobody's idleness
-            round.annotators.exclude(participant="").update(active_at=timezone.now())
+            round.annotators.exclude(participant="").filter(seat__isnull=False).update(active_at=timezone.now())
         round.state = target
         round.save(update_fields=["state"])
         log(round, actor, f"Set the round to {target}.")

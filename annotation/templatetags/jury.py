@@ -98,6 +98,12 @@ def outcome(answer: Answer, task: Task) -> str:
 
 
 @register.filter
+def reason_label(name: str, rules: Rules) -> str:
+    form = rules.answer_form
+    return form.reasons[name] if isinstance(form, paper.PaperForm) else name
+
+
+@register.filter
 def category_label(name: str) -> str:
     """Of one category, or of several that are tied."""
     return " / ".join(map(paper.category_label, name.split(" / ")))

@@ -24,7 +24,7 @@ from annotation.answers.submitting import (
     submit_answer,
     why_fixed,
 )
-from annotation.errors import Conflict, Invalid
+from annotation.errors import Conflict, Invalid, Refused
 from annotation.models import Annotator, Answer, Task
 from annotation.panel.crowd import note_presence, seat_again
 from annotation.protocol.forms.labels import label
@@ -56,16 +56,15 @@ def task(request: HttpRequest, annotator: Annotator, key: str) -> HttpResponse:
     except (NotYours, OtherBrowser) as error:
         return _next_page(request, annotator, problem=str(error), status=error.status)
     except AnswerChanged as error:
-        saved = label(error.answer.given)
-        problem = f"You have already answered this task differently ({saved}), perhaps in another tab. "
-        problem += "Send again to replace that."
-        return _refused_page(
-            request, annotator, key, {**sent.dict(), "revision": error.revision}, problem, error.status
+        problem = Conflict(
+            f"An earlier answer of yours to this task is saved ({label(error.answer.given)}), from another tab or "
+            "from a try that seemed to fail. Send again to replace it."
         )
+        return _refused_page(request, annotator, key, {**sent.dict(), "revision": error.revision}, problem)
     except (Invalid, Conflict) as error:
         if round.rules.crowd and standing_of(annotator).state in ("paused", "closed"):
             return _next_page(request, annotator, str(error), error.status)  # it has their code and their next step
-        return _refused_page(request, annotator, key, sent.dict(), str(error), error.status)
+        return _refused_page(request, annotator, key, sent.dict(), error)
     if "practice" in sent:
         return _answered_page(request, annotator, key)
     if wants_fragment(request):
@@ -146,13 +145,16 @@ def _answered_page(request: HttpRequest, annotator: Annotator, key: str) -> Http
     if answer is None:
         return _next_page(request, annotator)
     if answer.task.is_practice:
-        expected = answer.task.expected.split()
-        context = {"task": answer.task, "answer": answer, "expected": expected, "right": answer.given in expected}
-        return _render(request, annotator, "feedback", context)
+        return _render(request, annotator, "feedback", feedback_on(answer.task, answer))
     if annotator.is_guest:
         return _only_carry_on(request, annotator)
     values = {**answer.judgement.as_sent(), "revision": answer.revision}
     return _task_page(request, annotator, answer.task, values, _heading(annotator, answer))
+
+
+def feedback_on(task: Task, answer: Answer) -> dict[str, Any]:
+    expected = task.expected.split()
+    return {"task": task, "answer": answer, "expected": expected, "right": answer.given in expected}
 
 
 def _heading(annotator: Annotator, answer: Answer | None) -> dict[str, Any]:
@@ -164,14 +166,18 @@ def _heading(annotator: Annotator, answer: Answer | None) -> dict[str, Any]:
 
 
 def _refused_page(
-    request: HttpRequest, annotator: Annotator, key: str, values: Mapping[str, Any], problem: str, status: int
+    request: HttpRequest, annotator: Annotator, key: str, values: Mapping[str, Any], refusal: Refused
 ) -> HttpResponse:
     """The same task again, with what they chose."""
     theirs = Task.objects.filter(key=key, assignments__seat__annotator=annotator).first()
     if theirs is None or (annotator.is_guest and annotator.answers.filter(task=theirs).exists()):
-        return _next_page(request, annotator, problem, status)
-    context = {**_heading(annotator, annotator.answers.filter(task=theirs).first()), "problem": problem}
-    return _task_page(request, annotator, theirs, values, context, status)
+        return _next_page(request, annotator, str(refusal), refusal.status)
+    context = _heading(annotator, annotator.answers.filter(task=theirs).first())
+    context |= {
+        "problem": str(refusal),
+        "questions": draw_questions(annotator.round.rules.answer_form, values, refusal),
+    }
+    return _task_page(request, annotator, theirs, values, context, refusal.status)
 
 
 def _task_page(
@@ -182,11 +188,9 @@ def _task_page(
     context: dict[str, Any],
     status: int = 200,
 ) -> HttpResponse:
-    context |= {
-        "task": task,
-        "revision": values.get("revision", ""),
-        "questions": draw_questions(annotator.round.rules.answer_form, values),
-    }
+    context |= {"task": task, "revision": values.get("revision", "")}
+    if "questions" not in context:
+        context["questions"] = draw_questions(annotator.round.rules.answer_form, values)
     return _render(request, annotator, "task", context, status)
 
 

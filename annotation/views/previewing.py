@@ -10,9 +10,9 @@ from django.template.loader import render_to_string
 from annotation.answers.submitting import Standing, way_back
 from annotation.errors import Conflict, Invalid
 from annotation.models import Annotator, Answer, Round, Task
-from annotation.protocol.forms.form import Judgement
 from annotation.rounds.checks import known_tasks
 from annotation.views.access import admin_page
+from annotation.views.judging import feedback_on
 from annotation.views.notices import wants_fragment
 from annotation.views.questions import draw_questions
 
@@ -50,18 +50,16 @@ def _tasks_of(round: Round) -> list[Task]:
 def _answered(request: HttpRequest, round: Round, tasks: list[Task], step: int) -> HttpResponse:
     task = tasks[step]
     try:
-        judgement: Judgement = round.rules.answer_form.read(request.POST)
+        judgement = round.rules.answer_form.read(request.POST)
     except Invalid as error:
-        return _at(request, round, tasks, step, str(error))
+        return _at(request, round, tasks, step, error)
     if task.is_practice:
         answer = Answer(verdict=judgement.verdict, choice=judgement.choice)
-        expected = task.expected.split()
-        context = {"task": task, "answer": answer, "expected": expected, "right": answer.given in expected}
-        return _render(request, round, step + 1, "feedback", context)
+        return _render(request, round, step + 1, "feedback", feedback_on(task, answer))
     return _at(request, round, tasks, step + 1) if wants_fragment(request) else redirect(_home(request, step + 1))
 
 
-def _at(request: HttpRequest, round: Round, tasks: list[Task], step: int, problem: str = "") -> HttpResponse:
+def _at(request: HttpRequest, round: Round, tasks: list[Task], step: int, fault: Invalid | None = None) -> HttpResponse:
     total = sum(not task.is_practice for task in tasks)
     if step >= len(tasks):
         crowd = round.rules.crowd
@@ -70,8 +68,8 @@ def _at(request: HttpRequest, round: Round, tasks: list[Task], step: int, proble
     context = {
         "standing": Standing("open", None, sum(not task.is_practice for task in tasks[:step]), total),
         "task": tasks[step],
-        "problem": problem,
-        "questions": draw_questions(round.rules.answer_form, request.POST.dict() if problem else {}),
+        "problem": str(fault or ""),
+        "questions": draw_questions(round.rules.answer_form, request.POST.dict() if fault else {}, fault),
     }
     return _render(request, round, step, "task", context)
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from django.template.loader import render_to_string
 
+from annotation.errors import Invalid, Refused
 from annotation.protocol.forms.form import Condition, Form, Option, Question
 
 
@@ -24,28 +25,30 @@ class DrawnQuestion:
     number: int
     value: str
     options: list[DrawnOption]
+    fault: str
     # The follow-ups of a follow-up, which must go out of sight with it.
     inside: list["DrawnQuestion"] = field(default_factory=list)
 
 
-def draw_questions(form: Form, values: Mapping[str, Any]) -> str:
+def draw_questions(form: Form, values: Mapping[str, Any], refusal: Refused | None = None) -> str:
     if not values:
         return _draw_blank(form)
-    return _draw(form, values)
+    return _draw(form, values, refusal.faults if isinstance(refusal, Invalid) else {})
 
 
 @lru_cache(maxsize=32)
 def _draw_blank(form: Form) -> str:
-    return _draw(form, {})
+    return _draw(form, {}, {})
 
 
-def _draw(form: Form, values: Mapping[str, Any]) -> str:
+def _draw(form: Form, values: Mapping[str, Any], faults: Mapping[str, str]) -> str:
     by_field: dict[str, DrawnQuestion] = {}
     outermost = []
     for number, question in enumerate(form.questions):
         value = str(values.get(question.field, ""))
         options = [_draw_option(option, question, value, form.questions) for option in question.options]
-        drawn = by_field[question.field] = DrawnQuestion(question, number, value, options)
+        drawn = DrawnQuestion(question, number, value, options, faults.get(question.field, ""))
+        by_field[question.field] = drawn
         parent = by_field[question.asked_if.field] if question.asked_if else None
         if parent and parent.question.asked_if:
             parent.inside.append(drawn)

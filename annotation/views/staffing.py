@@ -16,7 +16,7 @@ from annotation.panel.mailing import LOCAL_LINKS
 from annotation.panel.paying import ids_to_approve, vacancies
 from annotation.panel.people import is_unnamed, name_panel
 from annotation.panel.progress import PersonProgress, panel_progress, person_progress, round_progress
-from annotation.rounds.effort import describe_effort, expected_effort, money, real_tasks_each
+from annotation.rounds.effort import describe_effort, expected_effort, money, real_tasks_each, reward_for
 from annotation.rounds.lifecycle import require_real
 from annotation.views.access import admin_page
 
@@ -64,7 +64,7 @@ def panel_page(request: HttpRequest, round: Round, status: int = 200) -> HttpRes
         context["to_approve"] = ids_to_approve(people)
         endings = ["excluded", "left", "replaced"]
         if round.state == Round.State.CLOSED:
-            endings += ["working", "link revoked"]
+            endings += ["cut off", "link revoked"]
         context["cut_off"] = sum(bool(person.mix) and person.status in endings for person in people)
     return render(request, "annotation/panel.html", context, status=status)
 
@@ -96,7 +96,7 @@ def _pay_of(round: Round, person: PersonProgress) -> dict[str, str]:
         return {}
     pay = {"cost": money(crowd.pay_per_hour * person.minutes / 60, crowd)}
     if person.annotator.finished_at and person.minutes and (planned := round.provenance.planned_minutes):
-        pay["hourly"] = money(crowd.pay_per_hour * planned / person.minutes, crowd)
+        pay["hourly"] = money(60 * reward_for(planned, crowd.pay_per_hour) / person.minutes, crowd)
     return pay
 
 

@@ -8,7 +8,15 @@ from annotation.errors import Refused
 from annotation.lib.phrases import file_size
 from annotation.protocol.study import ModelEntry
 from generation.inputs import corpus_files, dictionaries, hub, own_code
-from generation.inputs.checkpoints import CONFIG, STARTER, Checkpoint, config_folder, find_checkpoint, starter_models
+from generation.inputs.checkpoints import (
+    CONFIG,
+    REPOSITORY_ID,
+    STARTER,
+    Checkpoint,
+    config_folder,
+    find_checkpoint,
+    starter_models,
+)
 from generation.inputs.corpora import Corpus, find_corpus
 from generation.inputs.language_models import CausalCheckpoint, find_language_model, is_language_model
 from generation.inputs.own_code import OwnCheckpoint, find_own_code
@@ -89,7 +97,10 @@ class Library(Locations):
     def checkpoint(self, entry: ModelEntry) -> AnyCheckpoint:
         require_no_code(entry)
         if not entry.checkpoint.startswith(hub.PREFIX):
-            _require_listed(entry.checkpoint, [*starter_models(), *self._model_folders()], "models")
+            advice = f"Put its folder in {self.models}."
+            if REPOSITORY_ID.fullmatch(entry.checkpoint):
+                advice = f"For the Hugging Face repository, write {hub.PREFIX}{entry.checkpoint}."
+            _require_listed(entry.checkpoint, [*starter_models(), *self._model_folders()], "models", advice)
         found = super().checkpoint(entry)
         if isinstance(found, CausalCheckpoint) and found.bytes_to_fetch > self.most_download:
             raise Refused(
@@ -99,11 +110,11 @@ class Library(Locations):
         return found
 
     def text_file(self, source: str) -> Path:
-        _require_listed(source, self.corpus_names(), "corpora")
+        _require_listed(source, self.corpus_names(), "corpora", f"Put it in {self.corpora}.")
         return super().text_file(source)
 
     def vectors(self, source: str) -> Path:
-        _require_listed(str(PurePath(source)), self.vector_names(), "direction files")
+        _require_listed(str(PurePath(source)), self.vector_names(), "direction files", f"Put it in {self.models}.")
         return super().vectors(source)
 
     def _find_vae(self, source: str, base: Path) -> Checkpoint:
@@ -131,6 +142,6 @@ def _files(folder: Path, endings: tuple[str, ...]) -> list[str]:
     return sorted(path.name for path in folder.glob("*") if path.suffix.lower() in endings and path.is_file())
 
 
-def _require_listed(name: str, listed: list[str], what: str) -> None:
+def _require_listed(name: str, listed: list[str], what: str, advice: str) -> None:
     if name not in listed:
-        raise Refused(f"{name!r} is not among this site's {what}: {', '.join(listed) or 'it has none'}.")
+        raise Refused(f"{name!r} is not among this site's {what}: {', '.join(listed) or 'it has none'}. {advice}")

@@ -27,6 +27,7 @@ class Site:
 class OwnDirections:
     vectors: np.ndarray  # at unit length
     labels: Sequence[Label]
+    left_out: int = 0  # the file's further directions, unless its rows were chosen or sampled
 
 
 def choose_layer(given: int | None, files: Collection[VectorFile], layers: int | None) -> int | None:
@@ -67,7 +68,7 @@ def take_directions(file: VectorFile, site: Site, rows: Sequence[int] | None, mo
     is_numbered = bool(rows) or file.is_dictionary
     vectors = [unit(vector, f"Row {row} of {file.path}, counted from 0,") for row, vector in found.items()]
     labels = [file.names[row] if file.names else row if is_numbered else None for row in found]
-    return OwnDirections(np.stack(vectors), labels)
+    return OwnDirections(np.stack(vectors), labels, 0 if is_numbered else count - len(found))
 
 
 def unit(vector: np.ndarray, what: str) -> np.ndarray:

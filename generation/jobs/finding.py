@@ -1,6 +1,7 @@
 """A model's directions by each of the study's methods, its own files and pairs among them."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -8,6 +9,7 @@ import torch
 from annotation.models import Direction
 from generation.inputs.checking import contrasts_of, rows_of
 from generation.inputs.checkpoints import file_hash
+from generation.inputs.pairs import Contrast, read_pairs
 from generation.inputs.vectors import OwnDirections, take_directions, unit
 from generation.jobs.model_job import ModelJob, Survey, as_bytes
 from generation.method.directions import find_directions
@@ -21,7 +23,10 @@ def directions_by(method: str, job: ModelJob, model: Steerable, survey: Survey) 
         vectors = find_directions(method, survey.cloud, job.study.directions, job.seed("directions", method))
         own = OwnDirections(vectors.numpy(), [None] * len(vectors))
     elif source.pairs:
-        own = _differences_of_means(job, model, source.pairs)
+        contrasts = contrasts_of(job.study, source.pairs, job.locations)
+        left_out = len(read_pairs(job.locations.pairs(source.pairs))) - len(contrasts)
+        own = replace(_differences_of_means(job, model, contrasts), left_out=left_out)
+        survey.record.pairs[method] = {contrast.concept: len(contrast.positives) for contrast in contrasts}
         survey.record.vector_hashes[method] = file_hash(job.locations.pairs(source.pairs))
     else:
         file = job.vector_files[method]
@@ -34,6 +39,8 @@ def directions_by(method: str, job: ModelJob, model: Steerable, survey: Survey) 
         if file.made_for and not _are_alike(file.made_for, job.study.model_named(job.name).checkpoint):
             survey.record.foreign_vectors[method] = file.made_for
 
+    if own.left_out and not job.study.asks_concept:  # there, the study names what it wants
+        survey.record.left_out[method] = own.left_out
     vectors = torch.from_numpy(own.vectors)
     shares = survey.cloud.explained_by(vectors).tolist()
     directions = []
@@ -47,8 +54,7 @@ def directions_by(method: str, job: ModelJob, model: Steerable, survey: Survey) 
     return directions
 
 
-def _differences_of_means(job: ModelJob, model: Steerable, pairs: str) -> OwnDirections:
-    contrasts = contrasts_of(job.study, pairs, job.locations)
+def _differences_of_means(job: ModelJob, model: Steerable, contrasts: list[Contrast]) -> OwnDirections:
     vectors = []
     for contrast in contrasts:
         job.report(job.share_done)

@@ -7,6 +7,7 @@ from django.db.models import QuerySet
 
 from annotation.errors import Conflict, Refused
 from annotation.lib.locks import writing_in_turns
+from annotation.lib.phrases import listed
 from annotation.lib.texts import open_text
 from annotation.models import Round
 from annotation.protocol.provenance import Provenance
@@ -18,6 +19,7 @@ from generation.inputs.checking import Checked, check_inputs
 from generation.inputs.checkpoints import STARTER
 from generation.inputs.locations import Library, Locations, require_no_code
 from generation.jobs import queue
+from generation.jobs.inputs_used import changed_files
 from generation.models import Job
 
 DIRECTIONS_PER_JOB = 20
@@ -94,6 +96,8 @@ def _resume(round: Round, study: Study, folder: Path | None, actor: str) -> Roun
         raise Conflict(f"{taken}; this one differs in {', '.join(changed)}. Choose a new name.")
     if round.folder != str(folder or "") and study.has_relative_paths:
         raise Conflict(f"{taken}, from the files of another folder. Choose a new name.")
+    if changed := changed_files(round, locations_of(round)):
+        raise Conflict(f"{taken}, and {listed(changed)} has changed since. Choose a new name, or delete that round.")
     retry_generation(round, actor=actor)
     return round
 

@@ -243,3 +243,31 @@ def test_on_a_phone_the_feedback_is_in_view(new_page):
     tap(page.get_by_role("radio", name="No"))
     tap(page.get_by_role("button", name="Send"))
     expect(page.get_by_text("You chose")).to_be_in_viewport(ratio=1)
+
+
+@pytest.mark.parametrize("script", [True, False])
+def test_on_a_tiny_screen_a_refusal_leads_to_its_question_and_covers_nothing(new_page, script):
+    page = start(new_page(180, 320, has_touch=True, java_script_enabled=script), opened_round())
+    tap(page.get_by_role("radio", name="Partially"))
+    tap(page.get_by_role("button", name="Send"))
+    fault = page.locator(".fault").first
+    expect(fault).to_have_text("Choose a category.")
+    expect(fault if script else page.locator(".above-task")).to_be_in_viewport()
+    tap(page.get_by_role("radio", name="Inserted word"))
+    expect(fault).to_be_hidden()
+
+
+def test_a_change_whose_reply_is_lost_is_not_called_unsaved(new_page):
+    page = start(new_page(), opened_round())
+    press(page, "3 Enter", "Task 2 of 4")
+    press(page, "b", "Your answer to task 1")
+    page.route("**/tasks/*/", lambda route: route.abort())
+    press(page, "4 Enter", "Your answer to task 1")
+    expect(page.locator("#saved")).to_have_text("Your change may or may not have arrived. Send what you mean to stand.")
+
+
+def test_a_draft_outlives_its_tab(new_page):
+    round = opened_round()
+    page = start(new_page(), round)
+    press(page, "1 e", "Task 1 of 4")
+    assert chosen(start(page.context.new_page(), round)) == ["yes", "insert_word"]

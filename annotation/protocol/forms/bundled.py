@@ -15,7 +15,7 @@ TEXTS = Path(__file__).with_name("texts")
 WRITTEN_LEVELS = len(PAPER_SHAPE.levels)  # that examples and practice have in their files
 
 
-def instruction(name: str, shape: Shape, *, continuations: bool) -> str:
+def instruction(name: str, shape: Shape, *, continuations: bool, **more: Any) -> str:
     environment = Environment(
         loader=FileSystemLoader(TEXTS),
         undefined=StrictUndefined,
@@ -31,6 +31,7 @@ def instruction(name: str, shape: Shape, *, continuations: bool) -> str:
         several=shape.sentences > 1,
         counted=counted_in_words,
         dial=_dial(shape),
+        **more,
     )
 
 

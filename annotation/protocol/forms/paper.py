@@ -61,18 +61,26 @@ class PaperForm:
     @property
     def instruction(self) -> str:
         name = "continuations" if self.continuations else "sentences"
-        return bundled.instruction(name, self.shape, continuations=self.continuations)
+        return bundled.instruction(name, self.shape, continuations=self.continuations, reasons=self.reasons)
 
     @property
     def practice(self) -> list[dict[str, Any]]:
         return bundled.practice("paper", self.shape, continuations=self.continuations)
 
     @cached_property
+    def reasons(self) -> dict[str, str]:
+        """Yes asks for a change in most groups, so a few are half of them or fewer."""
+        few = self.shape.sentences // 2
+        unit = "prompt" if self.continuations else "sentence"
+        count = {1: f"1 {unit}", 2: f"1 or 2 {unit}s"}.get(few, f"up to {few} {unit}s")
+        return REASONS | {"few_sentences": f"Only {'under' if self.continuations else 'in'} {count}"}
+
+    @cached_property
     def questions(self) -> list[Question]:
         categories = []
         for (name, hint), key in zip([*self.categories, (CUSTOM, "")], "qwertyuio", strict=False):
             categories.append(Option(name, category_label(name), key, hint))
-        reasons = _options(REASONS, "asdf")
+        reasons = _options(self.reasons, "asdf")
         if self.shape.sentences == 1:
             reasons = tuple(option for option in reasons if option.value != "few_sentences")
         is_custom = Condition("category", (CUSTOM,))

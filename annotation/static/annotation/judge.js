@@ -20,10 +20,14 @@ function isSending(form) {
   return form.hasAttribute("aria-busy");
 }
 
+function csrfToken() {
+  return document.cookie.match(/(?:^|; )csrftoken=(\w+)/)?.[1];
+}
+
 // Storage can be switched off, and then nothing is kept.
-function withStorage(use) {
+function withStorage(name, use) {
   try {
-    return use(sessionStorage);
+    return use(window[name]);
   } catch {
     return null;
   }
@@ -36,6 +40,7 @@ function draftName(form) {
 }
 
 function noteEdit(form) {
+  form.querySelector("#problem").textContent = "";
   const unsaved = document.getElementById("unsaved");
   if (unsaved) {
     unsaved.hidden = false;
@@ -43,17 +48,22 @@ function noteEdit(form) {
   }
   const values = {};
   for (const field of form.querySelectorAll(".questions [name]")) values[field.name] = form.elements[field.name].value;
-  withStorage((storage) => storage.setItem(draftName(form), JSON.stringify(values)));
+  withStorage("localStorage", (storage) => storage.setItem(draftName(form), JSON.stringify(values)));
 }
 
 function restoreDraft() {
   const form = answerForm();
   if (!form || document.getElementById("saved")) return;
-  const values = withStorage((storage) => JSON.parse(storage.getItem(draftName(form))));
+  const values = withStorage("localStorage", (storage) => JSON.parse(storage.getItem(draftName(form))));
   for (const [name, value] of Object.entries(values ?? {})) {
     if (form.elements[name]) form.elements[name].value = value;
   }
 }
+
+// So a change that is not saved would be lost without a word.
+addEventListener("beforeunload", (event) => {
+  if (document.querySelector("#unsaved:not([hidden])") && answerForm().querySelector("button")) event.preventDefault();
+});
 
 // Who is answering. All tabs share one cookie, so each tab remembers whose it was.
 
@@ -62,8 +72,8 @@ function checkWhoIsAnswering() {
   if (!who) return;
   const home = who.dataset.home;
   const now = { key: who.dataset.annotator, name: who.querySelector("bdi").textContent };
-  const before = withStorage((storage) => JSON.parse(storage.getItem(home)));
-  const remember = () => withStorage((storage) => storage.setItem(home, JSON.stringify(now)));
+  const before = withStorage("sessionStorage", (storage) => JSON.parse(storage.getItem(home)));
+  const remember = () => withStorage("sessionStorage", (storage) => storage.setItem(home, JSON.stringify(now)));
   const wasRedirected = performance.getEntriesByType("navigation")[0]?.redirectCount > 0;
   const cameByLink = wasRedirected && [home, `${home}instruction/`].includes(location.pathname);
   if (!before || before.key === now.key || cameByLink) return remember();
@@ -82,9 +92,9 @@ function checkWhoIsAnswering() {
 
 function sayPresent() {
   const who = page.querySelector("[data-keeps-seat]");
-  const token = document.cookie.match(/(?:^|; )csrftoken=(\w+)/);
+  const token = csrfToken();
   if (!who || !token) return;
-  fetch(`${who.dataset.home}present/`, { method: "POST", headers: { "X-CSRFToken": token[1] } }).catch(() => {});
+  fetch(`${who.dataset.home}present/`, { method: "POST", headers: { "X-CSRFToken": token } }).catch(() => {});
 }
 
 setInterval(sayPresent, PRESENCE_MS);
@@ -94,6 +104,13 @@ setInterval(sayPresent, PRESENCE_MS);
 function showProblem(form, text) {
   form.querySelector("#problem").textContent = `${text} Your answer is still here.`;
   form.querySelector("button span").textContent = "Try again";
+  form.querySelector(".send").scrollIntoView({ block: "nearest" });
+  // It may have been stored, and only the reply lost.
+  const unsaved = document.getElementById("unsaved");
+  if (!unsaved) return;
+  unsaved.textContent = "Your change may or may not have arrived. Send what you mean to stand.";
+  unsaved.hidden = false;
+  unsaved.parentElement.replaceChildren(unsaved);
 }
 
 function setSending(form, sending) {
@@ -115,14 +132,16 @@ function showPage(html, response) {
   }
   restoreDraft();
   page.querySelector("h1").focus({ preventScroll: true });
-  if (!response.ok) page.querySelector("[role=alert]")?.scrollIntoView({ block: "nearest" });
+  if (response.ok) return;
+  page.querySelector(".above-task")?.remove(); // it is for browsers that load the page afresh, at its top
+  const fault = page.querySelector(".fault")?.closest(".question") ?? page.querySelector("[role=alert]");
+  fault?.scrollIntoView({ block: "start" });
 }
 
 async function send(form) {
   const body = new URLSearchParams(new FormData(form));
   // Opening the link again in another tab may have replaced the cookie since this page was drawn.
-  const token = document.cookie.match(/(?:^|; )csrftoken=(\w+)/);
-  if (token) body.set("csrfmiddlewaretoken", token[1]);
+  if (csrfToken()) body.set("csrfmiddlewaretoken", csrfToken());
   const focused = document.activeElement;
   const patience = new AbortController();
   const timer = setTimeout(() => patience.abort(), SEND_TIMEOUT_MS);
@@ -135,7 +154,7 @@ async function send(form) {
       return showProblem(form, failure.detail);
     }
     const html = await response.text();
-    if (response.ok) withStorage((storage) => storage.removeItem(draftName(form)));
+    if (response.ok) withStorage("localStorage", (storage) => storage.removeItem(draftName(form)));
     showPage(html, response);
   } catch {
     showProblem(form, "The connection failed.");

@@ -12,6 +12,7 @@ from annotation.rounds.simulation import simulate
 from tests.support.hostile import hostile_round
 from tests.support.rounds import (
     ready_round,
+    steered_round,
 )
 from tests.support.servers import program
 from tests.support.tasks import task_lines
@@ -92,3 +93,12 @@ def test_each_table_is_a_file_of_its_own_and_a_figure_fits_a_column(round, tmp_p
     compile_articles(tmp_path, "".join(rf"\input{{{name}}}" for name in singles) + figure)
     assert r"Table~\ref{tab:table1}" in (tmp_path / "table3.tex").read_text()
     assert b"/FontFile2" in (tmp_path / "figure-table1.pdf").read_bytes()
+
+
+def test_the_methods_compile_within_their_column_and_lose_no_word(small_lm, tmp_path):
+    round = steered_round(small_lm, model={"name": "100%_" + "0123456789abcdef" * 3})
+    Export(simulate(round, actor="test")).write(tmp_path, ["methods.tex"])
+    text = (tmp_path / "methods.tex").read_text()
+    assert text.isascii()
+    assert not re.search(r"(?<!\\)%|U\+", text)
+    compile_articles(tmp_path, r"\input{methods}")

@@ -65,10 +65,7 @@ def test_the_first_sentence_gives_the_counts_of_the_whole_round(admin):
     assert "No answer counts" in words_of(admin.get("/rounds/trial/report/"))
     answer_by(round, lambda direction, _: YES if direction.method == "pca" else NO)
     page = words_of(admin.get("/rounds/trial/report/"))
-    assert (
-        "(Yes or Partially) are 3 of 3 by PCA and 0 of 3 by Random; 0 of 2 decoys passed too. By mean score, PCA"
-        in page
-    )
+    assert "(Yes or Partially) are 3 of 3 by PCA and 0 of 3 by Random; 0 of 2 decoys passed. By mean score, PCA" in page
 
 
 def test_the_atlas_filters_ties_and_unjudged_directions_and_marks_its_order(admin):

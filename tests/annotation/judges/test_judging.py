@@ -15,6 +15,7 @@ from django.core.management import CommandError, call_command
 
 from analysis.exports import Export
 from annotation.models import Answer, Judge, JudgeAnswer, Round
+from annotation.protocol.forms.form import Judgement
 from annotation.protocol.own_questions import READY_MADE
 from annotation.protocol.rules import Wording
 from annotation.rounds.drafts import delete_round
@@ -243,10 +244,37 @@ def test_the_report_sets_a_judge_beside_the_panel(admin):
     assert found["differs_most"] == [{"model": "zebra", "method": "pca", "direction": 2, "judge": 1, "panel": 0}]
     page = words_of(admin.get("/rounds/trial/report/"))
     assert re.search(
-        r"model-labelled.*in 83% of 60 pairs.*each other in 100%.*Decoys that passed zebra 0\.00 \(0/2\)", page
+        r"model-labelled.*in 83% of 60 pairs.*each other in 100%.*share that passed zebra 0\.00 \(0/2\)", page
     )
     assert "It answered as stand-in-1" in exported(round, "methods.md")
     assert "How to reply" in exported(round, "judge-prompt.txt")
+
+
+def test_replies_that_were_cut_off_are_named_so_and_can_be_asked_again(capsys):
+    ready_round()
+    judge(lambda _: (200, {"choices": [{"message": {"content": ""}, "finish_reason": "length"}]}), "--limit", "3")
+    assert "--max-tokens" in capsys.readouterr().out
+    assert len(judge(says_no, "--retry-invalid")) == 20
+    assert "20 of 20 tasks, 0 without a valid reply" in capsys.readouterr().out
+    assert Counter(JudgeAnswer.objects.values_list("verdict", "tries")) == {("no", 1): 17, ("no", 4): 3}
+
+
+def test_a_judge_can_be_removed_and_the_log_says_so():
+    round = ready_round()
+    for model in ("kept", "m"):
+        judge(says_no, "--limit", "2", model=model)
+    call_command("judge", "trial", "--model", "m", "--remove")
+    assert list(JudgeAnswer.objects.values_list("judge__name", flat=True)) == ["kept", "kept"]
+    assert round.events.latest("pk").text == "Removed the model judge m, and its 2 answers."
+    with pytest.raises(CommandError, match=r"no judge named 'm'\. It has: kept"):
+        call_command("judge", "trial", "--model", "m", "--remove")
+
+
+def test_a_judges_replies_stand_beside_the_panels():
+    round = opened_round(questions=[READY_MADE["fluency"]])
+    answer_all(round, Judgement("no", replies={"fluency": 1}))
+    judge(lambda _: completion({"verdict": "no", "replies": {"fluency": 3}}))
+    assert "| PCA | zebra | 3.00 | 1.00 |" in exported(round, "tables.md")
 
 
 def test_simulated_answers_do_not_check_a_judge():

@@ -2,6 +2,7 @@ import pytest
 
 from annotation.errors import Refused
 from annotation.lib.names import find_clash, name_key
+from annotation.lib.redaction import Redactor
 from annotation.protocol.rules import Rules
 from annotation.protocol.settings import parse, parse_toml
 
@@ -48,3 +49,8 @@ def test_a_name_must_be_one_visible_line(name):
 def test_an_absurd_study_is_refused_by_its_cause(text, message):
     with pytest.raises(Refused, match=message):
         parse(Rules, parse_toml(text, "study"))
+
+
+def test_a_name_takes_the_rest_of_its_email_address_with_it():
+    redact = Redactor({"ada": "[organiser]"})
+    assert redact("Ask ada@uni.example.org, or ada.b@example.org.") == "Ask [organiser], or [organiser]."

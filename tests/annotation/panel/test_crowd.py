@@ -11,13 +11,16 @@ from django.test import Client
 
 from analysis.exports import Export
 from annotation.answers.submitting import standing_of, submit_answer
+from annotation.errors import Refused
 from annotation.links import crowd_link
 from annotation.models import Annotator, Answer, Assignment
 from annotation.panel import exclusion, seats
 from annotation.panel.crowd import claim_seat
 from annotation.panel.paying import vacancies
+from annotation.panel.people import rename
 from annotation.panel.progress import panel_progress, round_progress
-from annotation.rounds.lifecycle import move_round
+from annotation.rounds.effort import expected_effort
+from annotation.rounds.lifecycle import find_round, move_round
 from tests.support.rounds import (
     NO,
     PARTIAL,
@@ -199,12 +202,12 @@ def test_carelessness_is_flagged_and_still_paid(admin):
     careful.answers.update(seconds=30)
     careful.answers.filter(pk=careful.answers.counted().first().pk).update(verdict="no", category="", reason="")
     assert [found.flags for found in panel_progress(round)] == [
-        ["faster than reading", "one answer throughout", "failed 1 check"],
+        ["faster than reading", "one answer throughout", "failed 1 check (1 instructed)"],
         [],
     ]
     assert ">rusher,careful</textarea>" in admin.get("/rounds/trial/panel/").text
     assert re.fullmatch(
-        r"careful,done,10,2,6.0,20[^,]+,C0DE,,2,annotator-02",
+        r"careful,done,12,2,6.0,20[^,]+,C0DE,,2,annotator-02,0",
         exported(round, "participants.csv", names=True).splitlines()[2],
     )
 
@@ -245,6 +248,9 @@ def test_ethics_says_what_the_site_knows_and_no_export_holds_a_code_or_an_id(tmp
     Answer.objects.update(seconds=60, comment="I am zq5f3a, and got HALF")
     Export(round, names=True).write(tmp_path)
     assert (tmp_path / "participants.csv").exists()
+    with pytest.raises(Refused, match="holds an export with names"):
+        Export(round).write(tmp_path)
+    (tmp_path / "participants.csv").unlink()
     Export(round).write(tmp_path)
     assert not re.search(b"C0DE|HALF|SECRET|zq5f3a", b"".join(path.read_bytes() for path in tmp_path.iterdir()))
     ethics = (tmp_path / "ethics.md").read_text()
@@ -357,3 +363,43 @@ def test_someone_readmitted_without_a_seat_is_not_called_idle(admin):
     Participant(round, "bo").begin().answer(1)
     admin.post("/rounds/trial/actions/readmit/", {"annotator": "ada"})
     assert "The organiser has passed your remaining tasks on" in first.open().words
+
+
+def test_closing_costs_nobody_the_code_who_has_only_checks_left(admin):
+    round = crowd_round(attention_checks=1)
+    nearly, halfway = (Participant(round, name).begin() for name in ("nearly", "halfway"))
+    Assignment.objects.known().update(position=2)
+    nearly.open().answer(10)
+    halfway.open().answer(3)
+    assert "2 people have begun and not finished" in admin.get("/rounds/trial/").text
+    admin.post("/rounds/trial/actions/close/")
+    assert [found.status for found in panel_progress(find_round("trial"))] == ["done", "cut off"]
+    assert ("C0DE" in nearly.open().words, "HALF" in halfway.open().words) == (True, True)
+
+
+def test_a_renamed_participant_is_paid_under_their_id(admin):
+    round = crowd_round()
+    Participant(round, "5f3a").begin().answer()
+    for name, email in [("5f3a", "a@example.org"), ("5f3a", "b@example.org"), ("Good worker", "")]:
+        rename(person(round), name, email)
+    assert ">5f3a</textarea>" in admin.get("/rounds/trial/panel/").text
+    assert exported(round, "participants.csv", names=True).splitlines()[1].startswith("5f3a,done")
+
+
+def test_people_who_rush_do_not_lower_the_pay_of_others():
+    round = crowd_round(task_lines(directions=6))
+    for name in ("careful", "rusher"):
+        Participant(round, name).begin().answer()
+    person(round, 1).answers.update(seconds=60)
+    person(round, 2).answers.update(seconds=0.3)
+    assert expected_effort(round.rules, 30).minutes == pytest.approx(30)
+
+
+def test_a_pause_does_not_change_why_someone_lost_their_seat():
+    round = crowd_round(annotators=1)
+    idler = Participant(round, "idler").begin().answer(1)
+    Annotator.objects.update(active_at=F("active_at") - timedelta(hours=1))
+    Participant(round, "next").begin()
+    for action in ("pause", "resume"):
+        move_round(round, action, **BY)
+    assert "30 minutes without an answer" in idler.open().words

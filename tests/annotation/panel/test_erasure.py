@@ -36,7 +36,7 @@ def test_erasing_leaves_nothing_of_a_person_and_frees_their_tasks(was_excluded):
     for trace in ("Zuleika", "zq@", "my own words", "private reason"):
         assert trace not in everything
     assert not round.events.filter(text__contains="annotator-05").exists()
-    assert "We erased the answers of 1 person" in everything
+    assert "We erased all that was stored of 1 person" in everything
     assert api.get("/api/v1/rounds/trial/next/").status_code == 401
     assert round_progress(round).unseated == 4
     assert seats.add_newcomer(round, actor="test").pseudonym == "annotator-06"
@@ -57,3 +57,12 @@ def test_nothing_of_them_stays_in_the_databases_files(site):
     with zipfile.ZipFile(site.folder / "site.zip") as backup:
         stored += b"".join(map(backup.read, backup.namelist()))
     assert (b"Zuleika" in stored, b"my own words" in stored, b"Erased a person" in stored) == (False, False, True)
+
+
+@pytest.mark.django_db
+def test_the_log_keeps_a_line_about_somebody_else():
+    round = opened_round()
+    rename(person(round, 2), "Zuleika Quarn")
+    exclusion.exclude(person(round, 1), "the same as Zuleika Quarn", actor="test")
+    call_command("manage_round", "trial", "erase", "--annotator", "Zuleika Quarn", "--name", "trial")
+    assert round.events.get(text__startswith="Excluded annotator-01").text.endswith("the same as [erased]")

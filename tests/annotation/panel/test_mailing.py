@@ -9,7 +9,7 @@ from aiosmtpd.controller import Controller
 from aiosmtpd.smtp import AuthResult
 from django.test import Client
 
-from annotation.errors import Conflict
+from annotation.errors import Conflict, PartlyDone
 from annotation.panel import people
 from annotation.panel.mailing import email_links, has_been_emailed
 from annotation.rounds.lifecycle import move_round
@@ -86,7 +86,8 @@ def round():
 @pytest.mark.parametrize("mailbox", ["smtp+tls", "smtps"], indirect=True)
 def test_a_refused_address_stops_nobody_elses_link(round, mailbox):
     outcome = email_links(round, None, **BY)
-    assert outcome == "Emailed 2 links. The mail server refused 1 address: gone@example.org."
+    assert outcome == "Emailed 2 links. The mail server refused 1 address: gone@example.org. 2 people have no address."
+    assert isinstance(outcome, PartlyDone)
     assert mailbox.addresses == ["ada@example.org", "cy@example.org"]
     link = next(line for line in mailbox.received[1][1].splitlines() if "/join/" in line)
     assert Client().get(link).cookies["annotator"].value.startswith(person(round, 3).key)

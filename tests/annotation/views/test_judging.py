@@ -152,7 +152,7 @@ def test_a_stale_tab_is_told_of_a_change_even_if_it_repeats_the_first_answer():
         "Your change is saved" in browser.post(action, {"verdict": "not_coherent", "revision": "1"}, follow=True).text
     )
     stale = browser.post(action, {"verdict": "no"})
-    assert (stale.status_code, "differently (Incorrect text)" in stale.text) == (409, True)
+    assert (stale.status_code, "is saved (Incorrect text)" in stale.text) == (409, True)
 
 
 @pytest.mark.parametrize("action", ["pause", "close"])

@@ -1,4 +1,5 @@
 import json
+from functools import partial
 
 import numpy as np
 import pytest
@@ -165,3 +166,20 @@ def test_the_explorers_command_prints_a_line_for_each_stop(small_lm, capsys):
 def test_there_are_a_hundred_bundled_prompts_of_each_kind():
     for name in ("openings.txt", "requests.txt"):
         assert len(set((STARTER / name).read_text().splitlines())) >= 100
+
+
+@pytest.mark.parametrize("changed", ["mine.npy", "pairs.csv", "prompts.txt"])
+def test_the_same_study_with_a_changed_file_is_refused(small_lm, tmp_path, changed):
+    np.save(tmp_path / "mine.npy", np.eye(3, WIDTH))
+    (tmp_path / "pairs.csv").write_text("concept,positive,negative\njoy,Good,Bad\nsize,Big,Small\nage,Old,New\n")
+    (tmp_path / "prompts.txt").write_text("".join(f"Prompt {number}\n" for number in range(20)))
+    model = {"prompts": "prompts.txt", "vectors": {"mine": "mine.npy", "contrast": {"pairs": "pairs.csv"}}}
+    again = partial(steered_round, small_lm, tmp_path, model, methods=["mine", "contrast"])
+    round = again()
+    assert sum("its file has 1 more direction" in warning for warning in review(round).warnings) == 2
+    assert "The pairs were of 2 concepts (joy; size), with 1 for each." in exported(round, "methods.md")
+    assert again() == round
+    with (tmp_path / changed).open("a") as file:
+        file.write("\n")
+    with pytest.raises(Refused, match=f"{changed} has changed since"):
+        again()

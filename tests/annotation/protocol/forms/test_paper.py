@@ -42,3 +42,13 @@ def test_an_invalid_answer_names_its_field(sent, field):
     with pytest.raises(Invalid) as caught:
         FORM.read(sent)
     assert list(caught.value.faults) == [field]
+
+
+@pytest.mark.parametrize(
+    ("sentences", "continuations", "label"),
+    [(5, False, "Only in 1 or 2 sentences"), (3, True, "Only under 1 prompt"), (8, False, "Only in up to 4 sentences")],
+)
+def test_a_few_groups_are_never_most_of_them(sentences, continuations, label):
+    form = Rules(name="trial", sentences_per_task=sentences, continuations=continuations).answer_form
+    reasons = next(question for question in form.questions if question.field == "reason")
+    assert reasons.options[1].label == label

@@ -46,7 +46,7 @@ class Export(ResultFiles):
     table2_models: list[str] | None = None
 
     def __post_init__(self) -> None:
-        rows.require_generated(self.round)
+        rows.require_tasks(self.round)
         self.rounds = [self.round]
 
     @cached_property

@@ -57,7 +57,6 @@ class FurtherColumns:
             codes, distinct = pd.factorize(answers["replies"])
             replies = [redacted_replies(from_json(text), rules, redact) for text in distinct]
             for question in rules.questions:
-                answers[question.column] = pd.array([str(given.get(question.name, "")) for given in replies], object)[
-                    codes
-                ]
+                texts = [str(given.get(question.name, "")) for given in replies]
+                answers[question.column] = pd.array(texts, object)[codes]
         return answers

@@ -8,6 +8,7 @@ from analysis.core.cleaning import code_answers
 from analysis.core.judges import JudgeResults
 from analysis.rows import answer_table, direction_order
 from annotation.judges.prompting import prompt_of
+from annotation.lib.bulk import BATCH_ROWS
 from annotation.lib.sheets import csv_chunks
 from annotation.models import JudgeAnswer, Round
 from annotation.panel.anonymity import redactors_of
@@ -48,9 +49,8 @@ def judge_answer_lines(round: Round) -> Iterator[str]:
     def rows() -> Iterator[list[Any]]:
         answers = JudgeAnswer.objects.filter(judge__round=round)
         answers = answers.order_by("judge", *direction_order("task__direction__"), "task__number")
-        for *values, is_turned, replies in answers.values_list(*COLUMNS.values(), "task__turned", "replies").iterator(
-            2000
-        ):
+        stored = answers.values_list(*COLUMNS.values(), "task__turned", "replies")
+        for *values, is_turned, replies in stored.iterator(BATCH_ROWS):
             row = dict(zip(COLUMNS, values, strict=True))
             row["answered_at"] = row["answered_at"].isoformat(timespec="seconds")
             for text in ("comment", "raw_reply"):  # it can repeat a name from the instruction

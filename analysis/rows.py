@@ -52,7 +52,7 @@ class SetAside(NamedTuple):
     superseded: bool
 
 
-def require_generated(round: Round) -> None:
+def require_tasks(round: Round) -> None:
     if round.state == Round.State.GENERATING:
         raise Conflict(f"{round.name} is still generating, so it has no results yet.")
 
@@ -87,11 +87,13 @@ def _answer_rows(
     for direction in round.directions.order_by(*direction_order()).values_list(*DIRECTION_STATE, *WHERE, named=True):
         directions[direction.pk] = direction
     unanswered = dict(directions)
-    identities = direction_identities(round)
     answers_per_task = round.rules.answers_per_task
 
     answers = Answer.objects.of_round(round)
     answers = answers.set_aside() if set_aside else answers.counted()
+    if set_aside and not answers.exists():
+        return
+    identities = direction_identities(round)
     answers = answers.order_by(*direction_order("task__direction__"), "task__number", "pk")
     fields = (*VOTE, "custom_category", "reason", "comment", "seconds", "answered_at", Cast("history", TextField()))
     for row in answers.values_list(*fields, *further.fields).iterator(5000):
@@ -199,7 +201,7 @@ def joinable_table(round: Round) -> pd.DataFrame:
 def answer_table(round: Round, only: Direction | None = None, judge: Judge | None = None) -> pd.DataFrame:
     """What the analysis reads of answers.csv; or the same of a judge's valid answers, in place of people's."""
     if not only:
-        require_generated(round)
+        require_tasks(round)
     rules = round.rules
     directions = round.directions.filter(pk=only.pk) if only else round.directions.all()
     answers: QuerySet[Any] = Answer.objects.counted().of_round(round)

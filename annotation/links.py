@@ -11,7 +11,8 @@ from django.utils.crypto import constant_time_compare, salted_hmac
 from annotation.models import Annotator, Round, User
 
 Holder = TypeVar("Holder", Annotator, Round, User)
-LINK, TOKEN = "link", "token"
+LINK = "link"
+TOKEN = "token"
 
 
 def secret_of(holder: Annotator | Round | User, purpose: str) -> str:

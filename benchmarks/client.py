@@ -8,15 +8,18 @@ class Client:
 
     def __init__(self, port, token=""):
         self.connection = http.client.HTTPConnection("127.0.0.1", port, timeout=300)
-        self.cookies, self.token = {}, token
+        self.cookies = {}
+        self.token = token
 
     def send(self, path, form=None, body=None, headers=()):
         headers = {"Cookie": "; ".join(self.cookies.values()), "Authorization": f"Bearer {self.token}", **dict(headers)}
         content = None
         if form is not None:
-            content, headers["Content-Type"] = urlencode(form).encode(), "application/x-www-form-urlencoded"
+            content = urlencode(form).encode()
+            headers["Content-Type"] = "application/x-www-form-urlencoded"
         elif body is not None:
-            content, headers["Content-Type"] = json.dumps(body).encode(), "application/json"
+            content = json.dumps(body).encode()
+            headers["Content-Type"] = "application/json"
         self.connection.request("GET" if content is None else "POST", path, content, headers)
         response = self.connection.getresponse()
         text = response.read().decode(errors="replace")

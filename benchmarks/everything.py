@@ -68,8 +68,10 @@ def measure_round(site, directions, annotators):
     with Site(site.folder / "restored") as empty:
         found["restore"] = cost(empty, "restore", site.folder / "site.zip")
 
-    serve, person = site.serve("--no-worker"), site.invite("r")[0]
-    admin, annotator = admin_of(site), Client(site.port, person["token"])
+    serve = site.serve("--no-worker")
+    person = site.invite("r")[0]
+    admin = admin_of(site)
+    annotator = Client(site.port, person["token"])
     annotator.send(urlsplit(person["link"]).path)
     task = json.loads(annotator.send("/api/v1/rounds/r/next/"))["task"]["id"]
     found["POST answers/"] = timed(annotator, "/api/v1/rounds/r/answers/", 1, body={"task": task, "verdict": "no"})

@@ -33,7 +33,8 @@ def stock_models(network):
 def generate(gpt2, network, latents, **sampling):
     """The memory slot is a cache of length one, behind a token that is never read."""
     added, memory = (part.to(gpt2.device, gpt2.dtype) for part in network.injections(latents))
-    cache, (start, end) = DynamicCache(), (network.architecture.start_token, network.architecture.end_token)
+    cache = DynamicCache()
+    (start, end) = (network.architecture.start_token, network.architecture.end_token)
     for layer, slot in enumerate(memory):
         cache.update(slot, slot, layer)
     ids = torch.full((len(latents), 2), start, device=gpt2.device)
@@ -50,7 +51,8 @@ def generate(gpt2, network, latents, **sampling):
 
 def compare_decoding(vae, gpt2, network, latents, streams):
     assert generate(gpt2, network, latents[:4], do_sample=False) == vae["float32"].decode_ids(latents[:4])
-    ours, decoded = vae[default_precision(gpt2.device)], []
+    ours = vae[default_precision(gpt2.device)]
+    decoded = []
     taken = seconds(lambda: decoded.extend(ours.decode_ids(latents, top_p=0.9, streams=streams)))
     tokens = sum(len(row) + 1 for row in decoded)
     show(f"ours, {ours.precision}, {tokens / len(decoded):.1f} tokens a sentence", len(latents) / taken, "sentences/s")
@@ -100,7 +102,8 @@ def compare_precisions(vae, latents):
     for z, ids in zip(latents.to(vae["float32"].device), vae["float32"].decode_ids(latents, top_p=0.9), strict=True):
         prefix = torch.tensor([[vae["float32"].architecture.start_token, *ids]], device=z.device)
         exact, rounded = (model.output(model.network.states(z[None], prefix)).argmax(dim=2) for model in vae.values())
-        same, total = same + (exact == rounded).sum().item(), total + exact.numel()
+        same = same + (exact == rounded).sum().item()
+        total = total + exact.numel()
     show("bfloat16 and float32 choose the same best token", same / total, f"of {total} steps")
 
 
@@ -111,7 +114,8 @@ def main(model, corpus, device=None):
     vae = {precision: load(model, precision=precision, device=str(device)) for precision in PRECISIONS}
     network, _ = read_checkpoint(find_checkpoint(model))
     bert, gpt2 = (stock.to(device) for stock in stock_models(network))
-    ours, scale = vae[default_precision(device)], 1 if device.type == "cpu" else 4
+    ours = vae[default_precision(device)]
+    scale = 1 if device.type == "cpu" else 4
     with Path(corpus).open(encoding="utf-8") as file:
         sentences = [line.strip() for line in islice(file, 4096 * scale)]
     cloud = Cloud.of(ours.encode(sentences[:128]))

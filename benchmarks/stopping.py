@@ -53,7 +53,8 @@ def saved_concurrently(items, rule, chance):
         item_of = dict(round.tasks.values_list("key", "direction__number"))
         unused = [list(votes) for votes in items]
         people = [(person, chance.lognormvariate(0, 0.3)) for person in round.annotators.select_related("round")]
-        on_screen, now = [], 0
+        on_screen = []
+        now = 0
         idle = set(range(len(people)))
         while True:
             for place in sorted(idle):  # those who had finished come back when tasks reopen

@@ -16,7 +16,9 @@ from annotation.protocol.forms.paper import CATEGORY_HINTS
 from benchmarks.measuring import command_cost, seconds, show
 from tests.support.site import Site
 
-ITEMS, VOTES, WORKERS = 200_000, 5, 500
+ITEMS = 200_000
+VOTES = 5
+WORKERS = 500
 
 
 def synthetic_answers():
@@ -29,7 +31,8 @@ def synthetic_answers():
 
 
 def as_our_table(answers):
-    item, label = answers["task"].to_numpy(), answers["label"].to_numpy()
+    item = answers["task"].to_numpy()
+    label = answers["label"].to_numpy()
     columns = {
         "model": np.array(["alpha", "beta", "gamma"])[item % 3],
         "method": np.array(["random", "coordinate", "pca"])[item // 3 % 3],

@@ -102,7 +102,8 @@ def _restore(path: Path) -> int:
     try:
         with zipfile.ZipFile(path) as archive:
             manifest = json.loads(archive.read(MANIFEST))
-            executor, leaves = MigrationExecutor(connection), [tuple(leaf) for leaf in manifest["migrations"]]
+            executor = MigrationExecutor(connection)
+            leaves = [tuple(leaf) for leaf in manifest["migrations"]]
             if manifest["format_version"] > FORMAT_VERSION or any(
                 leaf not in executor.loader.graph.nodes for leaf in leaves
             ):

@@ -1,10 +1,12 @@
 """What the forms for a new round share, and the form for an import. They only gather values: `Rules` checks them."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
 from django import forms
 
+from annotation.errors import Refused
 from annotation.protocol.forms.paper import READINGS
 from annotation.protocol.own_questions import READY_MADE
 from annotation.protocol.rules import Rules
@@ -115,6 +117,14 @@ class PanelForm(forms.Form):
         if options and not self.cleaned_data.get("own_question"):
             raise forms.ValidationError("Give the question that these options answer, or clear them.")
         return options
+
+    def in_its_words(self, error: Refused) -> str:
+        """A refusal names a study file's keys. Here they become the labels of their fields."""
+
+        def label(found: re.Match[str]) -> str:
+            return f"{self[found[1]].label}:" if found[1] in self.fields else found[0]
+
+        return re.sub(r"(?<!\S)(?:crowd\.)?(\w+):", label, str(error))
 
     def _starting(self, *prefixes: str) -> list[forms.BoundField]:
         return [self[name] for prefix in prefixes for name in self.fields if name.startswith(prefix)]

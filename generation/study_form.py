@@ -9,7 +9,7 @@ from annotation.errors import Refused
 from annotation.protocol.methods import METHODS
 from annotation.protocol.settings import parse
 from annotation.protocol.shape import MOST_SENTENCES, PAPER_SHAPE
-from annotation.protocol.study import DEFAULT_DIVERGENCE, Study
+from annotation.protocol.study import DEFAULT_DIVERGENCE, MOST_MAGNITUDE, Study
 from generation.forms import PROPOSED_DECOYS, PanelForm, Section
 from generation.inputs import hub
 from generation.inputs.checkpoints import REPOSITORY_ID
@@ -87,6 +87,12 @@ class StudyForm(PanelForm):
             ),
             *self._last_sections(),
         ]
+
+    def clean_magnitude(self) -> float | None:
+        magnitude: float | None = self.cleaned_data["magnitude"]
+        if magnitude is not None and not 0 < magnitude <= MOST_MAGNITUDE:
+            raise forms.ValidationError(f"Give a number above 0 and up to {MOST_MAGNITUDE:,}, or leave it empty.")
+        return magnitude
 
     def clean_concepts(self) -> list[str]:
         return [line.strip() for line in self.cleaned_data["concepts"].splitlines() if line.strip()]

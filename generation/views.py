@@ -39,7 +39,7 @@ def new_round(request: HttpRequest) -> HttpResponse:
             checked = _check(form.study())
             return _preview(request, _as_toml(checked.study), checked=checked)
     except Refused as error:
-        messages.error(request, str(error))
+        messages.error(request, str(error) if upload else form.in_its_words(error))
     context = {"form": form, "library": site_library()}
     return render(request, "generation/new_round.html", context, status=400 if request.method == "POST" else 200)
 
@@ -86,7 +86,8 @@ def upload_tasks(request: HttpRequest) -> HttpResponse:
                 import_round(form.rules(), Path(upload.temporary_file_path()), actor=actor, shown_name=upload.name)
             )
         except Refused as error:
-            messages.error(request, str(error))
+            is_of_the_file = str(error).startswith(upload.name) or form.cleaned_data["more"]
+            messages.error(request, str(error) if is_of_the_file else form.in_its_words(error))
     return render(request, "generation/import.html", {"form": form}, status=400 if request.method == "POST" else 200)
 
 

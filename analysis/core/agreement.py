@@ -31,7 +31,8 @@ def measure_agreement(counts: np.ndarray, unit: str = "direction") -> Agreement:
     by_chance = float(prevalence @ (1 - prevalence)) / max(1, len(ones) - 1)
     ac1 = (raw - by_chance) / (1 - by_chance)
 
-    totals, answers = paired @ counts, n.sum()
+    totals = paired @ counts
+    answers = n.sum()
     expected = answers**2 - totals @ totals
     if not expected:
         return Agreement(len(n), int(answers), raw, None, ac1, "Alpha is undefined: every answer is the same.")

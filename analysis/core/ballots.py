@@ -24,9 +24,8 @@ class Replies:
 class Ballots:
     """`directions` has a row for each direction, answered or not; the arrays have one for each answer."""
 
-    directions: (
-        pd.DataFrame
-    )  # model, method, direction, no_effect, planned_answers, decoy, its first round and perhaps concept
+    # Its columns: model, method, direction, no_effect, planned_answers, decoy, its first round and perhaps concept.
+    directions: pd.DataFrame
     direction: np.ndarray  # a row of `directions`
     task: np.ndarray  # a number for each task of any direction, from 0
     task_number: np.ndarray  # within its direction

@@ -41,7 +41,8 @@ def half_width(variance: float, freedom: float) -> float:
 @lru_cache(maxsize=4096)  # fifty methods make a thousand pairs, of few different counts
 def fisher_exact(hits_a: int, trials_a: int, hits_b: int, trials_b: int) -> float:
     """Two-sided: the chance, given the margins, of a table that is no likelier than this one."""
-    hits, log_factorial = hits_a + hits_b, _log_factorials(max(trials_a, trials_b))
+    hits = hits_a + hits_b
+    log_factorial = _log_factorials(max(trials_a, trials_b))
     a = np.arange(max(0, hits - trials_b), min(hits, trials_a) + 1)
     logs = -(
         log_factorial[a] + log_factorial[trials_a - a] + log_factorial[hits - a] + log_factorial[trials_b - hits + a]

@@ -30,7 +30,8 @@ class JudgeResults:
     @cached_property
     def agreement(self) -> dict[str, Any] | None:
         """On the main question: with people, and of people with each other. None if no person shares a task."""
-        judge, people = self.own.with_decoys, self.panel.with_decoys
+        judge = self.own.with_decoys
+        people = self.panel.with_decoys
         numbers = max(ballots.task_number.max(initial=0) for ballots in (judge, people)) + 1
         keys = [ballots.direction * numbers + ballots.task_number for ballots in (judge, people)]
         tasks = np.union1d(*keys)
@@ -55,7 +56,8 @@ class JudgeResults:
     @cached_property
     def differing(self) -> pd.DataFrame:
         """The real directions whose scores are furthest apart."""
-        own, panel = self.own.directions, self.panel.directions
+        own = self.own.directions
+        panel = self.panel.directions
         both = panel[WHERE].assign(judge=own["score"], panel=panel["score"])[
             (own["answers"] > 0) & (panel["answers"] > 0)
         ]

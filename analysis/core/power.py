@@ -19,7 +19,8 @@ class Detectable:
 
 
 def detectable_difference(directions: int, methods: int) -> Detectable:
-    comparisons, leads = comb(methods, 2), range(directions + 1)
+    comparisons = comb(methods, 2)
+    leads = range(directions + 1)
 
     def shown(weaker: int, lead: int) -> bool:
         return fisher_exact(weaker + lead, directions, weaker, directions) <= SIGNIFICANCE / max(1, comparisons)

@@ -73,10 +73,12 @@ def _without_heading(column: pd.Series, heading: str) -> pd.Series:
 
 
 def _count_lines(path: Path, ending: bytes) -> int:
-    lines, last = 0, ending
+    lines = 0
+    last = ending
     with path.open("rb") as file:
         while chunk := file.read(1 << 20):
-            lines, last = lines + int(np.count_nonzero(np.frombuffer(chunk, np.uint8) == ord(ending))), chunk[-1:]
+            lines = lines + int(np.count_nonzero(np.frombuffer(chunk, np.uint8) == ord(ending)))
+            last = chunk[-1:]
     return lines + (last != ending)
 
 

@@ -64,7 +64,8 @@ class Results(Tally):
     @cached_property
     def categories(self) -> list[str]:
         """Those that were offered or chosen. Answers that name only the paper's are taken to have had all four."""
-        chosen, offered = set(self.ballots.categories), self.ballots.offered
+        chosen = set(self.ballots.categories)
+        offered = self.ballots.offered
         if not offered and chosen <= {*CATEGORY_HINTS, CUSTOM}:
             offered = list(CATEGORY_HINTS)
         return sorted(chosen.union(offered), key=category_order)
@@ -72,7 +73,8 @@ class Results(Tally):
     @cached_property
     def category_shares(self) -> np.ndarray:
         """(directions, categories): 1 for a direction's most frequent category, shared equally in a tie."""
-        ballots, given = self.ballots, self.ballots.category >= 0
+        ballots = self.ballots
+        given = self.ballots.category >= 0
         column = np.array([self.categories.index(name) for name in ballots.categories], int)[ballots.category[given]]
         return plurality_shares(count_votes(ballots.direction[given], column, len(self.counts), len(self.categories)))
 
@@ -81,7 +83,8 @@ class Results(Tally):
         return count_votes(self._cell[self._counted], self._outcome[self._counted], len(self._cells), len(OUTCOMES))
 
     def _table1(self, last_verdict: int) -> pd.DataFrame:
-        hits, judged = self._outcomes_by_cell[:, : last_verdict + 1].sum(axis=1), self._outcomes_by_cell.sum(axis=1)
+        hits = self._outcomes_by_cell[:, : last_verdict + 1].sum(axis=1)
+        judged = self._outcomes_by_cell.sum(axis=1)
         low, high = wilson_interval(hits, judged)
         table = self._cells.assign(count=hits, directions=judged)
         return table.assign(proportion=table["count"] / table["directions"], low=low, high=high)
@@ -150,7 +153,8 @@ class Results(Tally):
     @cached_property
     def robustness(self) -> pd.DataFrame:
         """The range of the leading Table 1 when each annotator is left out in turn."""
-        ballots, cells = self.ballots, len(self._cells)
+        ballots = self.ballots
+        cells = len(self._cells)
         last, table = (YES, self.table1_yes_only) if self.yes_only_leads else (PARTIAL, self.table1)
         # One person's absence can move only a direction whose margin is within their votes.
         yes, partial, no, not_coherent = self.counts.T
@@ -262,14 +266,16 @@ def _shares(groups: pd.DataFrame, counts: np.ndarray, column: str, labels: Any) 
     totals = counts.sum(axis=1).round().astype(int)
     present = np.flatnonzero(totals)
     table = groups.iloc[present.repeat(len(labels))].reset_index(drop=True)
-    count, directions = counts[present].ravel(), totals[present].repeat(len(labels))
+    count = counts[present].ravel()
+    directions = totals[present].repeat(len(labels))
     return table.assign(
         **{column: list(labels) * len(present)}, count=count, directions=directions, proportion=count / directions
     )
 
 
 def _compare(table1: pd.DataFrame, models: list[str], can_test: Callable[[str, str, str], bool]) -> pd.DataFrame:
-    judged, rows = [cell for cell in table1.to_dict("records") if cell["directions"]], []
+    judged = [cell for cell in table1.to_dict("records") if cell["directions"]]
+    rows = []
     for model in models:
         ranked = sorted((cell for cell in judged if cell["model"] == model), key=lambda cell: -cell["proportion"])
         pairs = [

@@ -24,8 +24,8 @@ def judge_sentences(judge: JudgeResults) -> list[str]:
     asked = judge.answers + judge.invalid
     sentences = [
         f"{judge.name} was asked {asked:,} of {counted(judge.tasks, 'task')}, and gave "
-        f"{counted(judge.answers, 'valid answer')}; "
-        f"{judge.invalid:,} stayed invalid. They are model-labelled, and in none of the panel's tables."
+        f"{counted(judge.answers, 'valid answer')}; {judge.invalid:,} stayed invalid. "
+        "They are model-labelled, and in none of the panel's tables."
     ]
     if not judge.saw_the_final_wording:
         sentences.append("It saw an earlier wording than the round now has.")

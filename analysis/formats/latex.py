@@ -16,6 +16,7 @@ LINES_PER_FLOAT = 44
 CAPTION_CHARACTERS_PER_LINE = 42
 MOST_NOTE_CHARACTERS = 700
 FLOATS_PER_FLUSH = 15
+MINUS = "\u2212"
 Rows = list[list[Lines]]
 
 
@@ -119,12 +120,13 @@ def _tabular(layout: Fitted, rows: Rows) -> list[str]:
 def _cell(cell: Lines, alignment: str) -> str:
     signed = _with_minus_signs if alignment == "c" else str
     lines = [latex_text(signed(line)) for line in cell.texts]
-    beside, *below = (f"{{\\scriptsize{{}}{_with_minus_signs(line, '$-$')}}}" if line else "" for line in cell.details)
+    details = [_with_minus_signs(line).replace(MINUS, latex_text(MINUS)) for line in cell.details]  # only figures
+    beside, *below = (f"{{\\scriptsize{{}}{line}}}" if line else "" for line in details)
     lines = [*lines[:-1], lines[-1] + beside, *below]
     if len(lines) == 1:
         return lines[0]
     return rf"\begin{{tabular}}[t]{{@{{}}{alignment}@{{}}}}" + r"\\".join(lines) + r"\end{tabular}"
 
 
-def _with_minus_signs(figures: str, sign: str = "\u2212") -> str:
-    return re.sub(r"(?<![^\s\[])-(?=\d)", sign, figures)
+def _with_minus_signs(figures: str) -> str:
+    return re.sub(r"(?<![^\s\[])-(?=\d)", MINUS, figures)

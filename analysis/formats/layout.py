@@ -105,7 +105,8 @@ def _long(table: pd.DataFrame, column: str, label: Any, **selects: Any) -> list[
     groups: dict[tuple[str, str], list[dict[Any, Any]]] = {}
     for row in table.to_dict("records"):
         groups.setdefault((row["method"], row["model"]), []).append(row)
-    rows, named = [], None
+    rows = []
+    named = None
     for (method, model), group in groups.items():
         for index, row in enumerate(sorted((row for row in group if row["count"]), key=lambda row: -row["count"])):
             names = [Cell("" if method == named else method_label(method)), Cell("" if index else model)]
@@ -130,9 +131,13 @@ def _table4(results: Results, key: str) -> Table:
 def as_matrix(results: Results, table: Table) -> Table:
     """Table 3 or 4 for a screen: a row for each method and model, with bars. Any other table stays as it is."""
     if table.key == "table3":
-        column, label, selects = "verdict", OUTCOMES.__getitem__, _only_counted(results)
+        column = "verdict"
+        label = OUTCOMES.__getitem__
+        selects = _only_counted(results)
     elif table.key.startswith("table4"):
-        column, label, selects = "category", category_label, _category_scope(results, table.key)[1]
+        column = "category"
+        label = category_label
+        selects = _category_scope(results, table.key)[1]
     else:
         return table
     figures: pd.DataFrame = getattr(results, table.key)

@@ -108,9 +108,9 @@ def _agreement(question: OwnQuestion, row: dict[Any, Any]) -> str:
     if not row["units"]:
         return "Agreement is undefined, since no direction has two replies."
     same = "word for word" if question.kind == "text" else "exactly"
+    kind = "interval" if question.scale else "nominal"
     alpha = "undefined" if row["krippendorff_alpha"] is None else number(row["krippendorff_alpha"])
     return (
         f"Among the replies to one {row['unit']} ({counted(row['units'], row['unit'])}), {row['raw']:.0%} of "
-        f"pairs agree {same}, "
-        f"and Krippendorff's {'interval' if question.scale else 'nominal'} alpha is {alpha}."
+        f"pairs agree {same}, and Krippendorff's {kind} alpha is {alpha}."
     )

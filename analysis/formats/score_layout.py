@@ -81,9 +81,8 @@ def accuracy_tests(results: ConceptResults) -> list[Table]:
             if row["p_concepts"] is not None:
                 rows.append([names, Cell(f"{row['concepts']} concepts"), *_test_cells(row, "_concepts")])
         notes = [
-            "By flipping the signs of paired differences, two-sided, with Holm's correction. Over tasks, a "
-            "result speaks "
-            f"for these vectors alone. From {FEWEST_CONCEPTS} concepts, it is also tested over concepts."
+            "By flipping the signs of paired differences, two-sided, with Holm's correction. Over tasks, a result "
+            f"speaks for these vectors alone. From {FEWEST_CONCEPTS} concepts, it is also tested over concepts."
         ]
         if rows:
             tables.append(Table(key, title, ["Methods", "Over", "Difference", "p", "p (Holm)"], rows, 2, notes))

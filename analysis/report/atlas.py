@@ -79,9 +79,8 @@ def names_given(round: Round, answers: Answers) -> dict[int, Counter[str]]:
     in_replies = cache(redact.prose)
     answers = answers.counted() if texts else answers.counted().exclude(custom_category="")
     called: dict[int, Counter[str]] = defaultdict(Counter)
-    for direction, category, replies in answers.values_list("task__direction", "custom_category", "replies").iterator(
-        5000
-    ):
+    rows = answers.values_list("task__direction", "custom_category", "replies")
+    for direction, category, replies in rows.iterator(5000):
         given = [in_categories(category), *(in_replies(replies.get(name, "")) for name in texts)]
         if names := {name.lower() for name in given if name}:
             called[direction].update(sorted(names))
@@ -126,7 +125,8 @@ def dossiers(round: Round, rows: pd.DataFrame, *, with_tasks: bool = True) -> li
     found = with_names_given(round, records(rows))
     if not with_tasks:
         return found
-    ids, people = [row["id"] for row in found], annotator_labels(round)
+    ids = [row["id"] for row in found]
+    people = annotator_labels(round)
     seeds = dict(Direction.objects.filter(pk__in=ids).values_list("pk", "seeds"))
     redact = redactors_of(round)
     tasks = defaultdict(list)

@@ -62,25 +62,17 @@ def _time_and_pay(round: Round, people: Sequence[PersonProgress]) -> list[str]:
     times = [person.minutes for person in people if person.status == "done" and person.minutes]
     found = []
     if times:
-        found.append(
-            f"Those who finished took a median of {median(times):.1f} minutes (from {min(times):.1f} to "
-            f"{max(times):.1f}), "
-            "counting at most ten minutes for one answer."
-        )
+        taken = f"a median of {median(times):.1f} minutes (from {min(times):.1f} to {max(times):.1f})"
+        found.append(f"Those who finished took {taken}, counting at most ten minutes for one answer.")
     crowd = round.rules.crowd
     if crowd and crowd.pay_per_hour:
-        pay = f"The study set pay at {markdown_text(money(crowd.pay_per_hour, crowd))} an hour."
+        pay = f"The study set pay at {money(crowd.pay_per_hour, crowd)} an hour."
         if planned := round.provenance.planned_minutes:
             reward = reward_for(planned, crowd.pay_per_hour)
-            pay += (
-                f" For the {planned:.0f} minutes that were planned, that is {markdown_text(money(reward, crowd))} each."
-            )
+            pay += f" For the {planned:.0f} minutes that were planned, that is {money(reward, crowd)} each."
             if times:
-                pay += (
-                    " At the median time, it comes to "
-                    f"{markdown_text(money(60 * reward / median(times), crowd))} an hour."
-                )
-        found.append(pay)
+                pay += f" At the median time, it comes to {money(60 * reward / median(times), crowd)} an hour."
+        found.append(markdown_text(pay))
     if crowd and crowd.partial_code:
         found.append("People who were cut off were given a code of their own, by which they could be paid.")
     return [*found, f"{FOR_THE_AUTHORS} what was actually paid, and whether that is adequate where annotators live."]

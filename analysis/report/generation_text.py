@@ -52,6 +52,7 @@ def departures(round: Round) -> list[str]:
 def _how_latents_were_moved(round: Round) -> list[str]:
     study = round.study
     own = _own_code(round)
+    moved = "latent vectors" if own else "posterior means"
     decoded = decoding_of(study)
     if own:
         theirs = f"the own decoder of {listed(own)}, whose sampling is not recorded here"
@@ -59,9 +60,7 @@ def _how_latents_were_moved(round: Round) -> list[str]:
     return [
         f"From each model's corpus we encoded {_encoded(round)}.",
         *directions_taken(round),
-        f"We moved the {'latent vectors' if own else 'posterior means'} of "
-        f"{counted(study.shown_sentences, 'sentence')} by "
-        f"{multiples_of_m(study.shape)} "
+        f"We moved the {moved} of {counted(study.shown_sentences, 'sentence')} by {multiples_of_m(study.shape)} "
         f"along each direction (m was, for {_magnitudes(round)}), and decoded them by {decoded}.",
     ]
 

@@ -118,7 +118,8 @@ def report_context(rounds: Sequence[Round], results: AnyResults, links: Links) -
 
 def _readings_of_tables(results: AnyResults) -> dict[str, str]:
     """Under which positions of the switch a table shows. The others always do."""
-    lenient, strict = "paper", "yes_only"
+    lenient = "paper"
+    strict = "yes_only"
     if results.ballots.reading == "yes_only":
         strict += " interpretable_only"
     else:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from annotation.errors import Refused
+from annotation.lib.texts import storable
 
 KEY_VARIABLE = "LATENTJURY_JUDGE_KEY"
 CONNECT_SECONDS = 5
@@ -147,7 +148,7 @@ class Server:
     def _without_key(self, text: str) -> str:
         """A server may repeat it. What remains is fit to store."""
         text = text.replace(self._key, "[the key]") if self._key else text
-        return text.replace("\0", "\ufffd").encode(errors="replace").decode()
+        return storable(text)
 
 
 class _Broken(Refused):

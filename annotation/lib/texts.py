@@ -68,3 +68,8 @@ def json_list_items(file: TextIO, name: str) -> Iterator[Any]:
             raise json.JSONDecodeError("Expecting ',' or the list's end", text, position)
     except (ValueError, RecursionError) as error:
         raise Refused(f"{name} is not a whole JSON list: {error}.") from None
+
+
+def storable(text: str) -> str:
+    """A model, a server or JSON can give a NUL or half a surrogate pair, and no database takes both."""
+    return text.replace("\0", "\ufffd").encode(errors="replace").decode()

@@ -56,7 +56,8 @@ def progress_bar(title: str) -> Iterator[Callable[[float, str], None]]:
     from rich import progress
     from rich.console import Console
 
-    console, told = Console(stderr=True), -1
+    console = Console(stderr=True)
+    told = -1
     columns = (progress.BarColumn(), progress.TaskProgressColumn(), progress.TimeElapsedColumn())
     with progress.Progress(*columns, progress.TextColumn("{task.description}", markup=False), console=console) as bar:
         row = bar.add_task("starting", total=1)

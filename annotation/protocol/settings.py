@@ -12,6 +12,7 @@ from pydantic_core import ErrorDetails
 from annotation.errors import Refused
 from annotation.lib.names import find_clash, is_visible
 from annotation.lib.phrases import counted
+from annotation.lib.texts import storable
 from annotation.protocol.shape import MOST_LEVELS, MOST_SENTENCES, Grid
 
 MOST_STUDY_CHARACTERS = 1_000_000
@@ -25,7 +26,7 @@ _ENDLESS_KEY = re.compile(rf"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\
 STORED = {"stored": True}
 
 
-def _storable(text: str) -> str:
+def _without_nul(text: str) -> str:
     if "\0" in text:
         raise ValueError("must not hold a NUL character")
     return text
@@ -65,7 +66,7 @@ def _label(given: Any) -> int | str | None:
     if isinstance(given, float):  # pandas writes 12.0 and NaN in a column that has gaps
         given = None if math.isnan(given) else int(given) if given.is_integer() else str(given)
     if isinstance(given, str):
-        given = " ".join(_storable(given).encode(errors="replace").decode().split()) or None
+        given = " ".join(storable(_without_nul(given)).split()) or None
     if (
         given is None
         or (type(given) is int and abs(given) < 2**53)
@@ -77,9 +78,9 @@ def _label(given: Any) -> int | str | None:
 
 Label = Annotated[Any, AfterValidator(_label)]
 Name = Annotated[str, Field(max_length=100), AfterValidator(_name)]
-Prose = Annotated[str, Field(max_length=MOST_INSTRUCTION_CHARACTERS), AfterValidator(_storable)]
+Prose = Annotated[str, Field(max_length=MOST_INSTRUCTION_CHARACTERS), AfterValidator(_without_nul)]
 _Text = Annotated[str, Field(max_length=MOST_SENTENCE_CHARACTERS)]
-Line = Annotated[_Text, AfterValidator(_storable)]
+Line = Annotated[_Text, AfterValidator(_without_nul)]
 Levels = Annotated[list[Annotated[int, Field(ge=-999, le=999)]], AfterValidator(_levels)]
 Sentences = Annotated[list[list[_Text]], AfterValidator(_grid)]
 

@@ -106,8 +106,7 @@ def _of_scores(plan: Plan) -> list[str]:
     pooled = f", pooled over {models} models that agree" if models > 1 else ""
     sentences.append(
         f"This assumes {size}{pooled}, independent annotators, "
-        f"{_spreads(rules)}, "
-        f"and a level of 5% over {counted(among, 'comparison')}."
+        f"{_spreads(rules)}, and a level of 5% over {counted(among, 'comparison')}."
     )
     return sentences
 

@@ -21,12 +21,13 @@ from annotation.protocol.settings import STORED, Line, Name, Settings, parse, pa
 CALIBRATION_PAIRS = 60
 CALIBRATION_PROMPTS = 8
 DEFAULT_DIVERGENCE = 0.5
+MOST_MAGNITUDE = 1_000_000
 CAUSAL_KEYS = ("layer", "prompts", "chat")  # of a model
 
 
 def _magnitude(given: Any) -> Any:
     for value in given.values() if isinstance(given, dict) else [given]:
-        if value != "auto" and not (type(value) in (int, float) and 0 < value <= 1e6):
+        if value != "auto" and not (type(value) in (int, float) and 0 < value <= MOST_MAGNITUDE):
             raise ValueError('must be "auto", a number above 0, or a table of those by method')
     return given
 

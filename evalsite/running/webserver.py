@@ -3,6 +3,7 @@
 It reads each request whole, and buffers each reply, so a slow or stalled connection never holds a thread.
 """
 
+import gc
 import re
 import signal
 import socket
@@ -14,6 +15,7 @@ from waitress.parser import HTTPRequestParser
 from waitress.server import create_server
 from waitress.task import ThreadedTaskDispatcher
 
+from evalsite.cli import collect_rarely
 from evalsite.limits import body_limit
 from evalsite.running.lifeline import stop_with_parent
 from evalsite.wsgi import application
@@ -81,6 +83,8 @@ def serve(descriptor: int) -> None:
 
 if __name__ == "__main__":
     stop_with_parent()
+    collect_rarely()
+    gc.freeze()  # all that has been loaded stays for good
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # waitress then lets annotators' requests finish
     sys.setswitchinterval(SWITCH_SECONDS)
     serve(int(sys.argv[1]))

@@ -15,8 +15,10 @@ from generation.inputs.architecture import Architecture, Stack
 STARTER = Path(__file__).parent.parent / "starter"
 FORMAT = "latentjury-vae"
 FORMAT_VERSION = 1
-CONFIG, WEIGHTS = "config.json", "model.safetensors"
-ENCODER_TOKENIZER, DECODER_TOKENIZER = "encoder-tokenizer.json", "tokenizer.json"
+CONFIG = "config.json"
+WEIGHTS = "model.safetensors"
+ENCODER_TOKENIZER = "encoder-tokenizer.json"
+DECODER_TOKENIZER = "tokenizer.json"
 OPTIMUS_WEIGHTS = "pytorch_model.bin"
 REPOSITORY_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 
@@ -160,7 +162,8 @@ def _optimus_halves(folder: Path) -> tuple[Path, Path] | None:
 
 def _describe_optimus(folder: Path, encoder: Path, decoder: Path) -> Checkpoint:
     weights = (_require(encoder / OPTIMUS_WEIGHTS, "encoder"), _require(decoder / OPTIMUS_WEIGHTS, "decoder"))
-    bert, gpt2 = read_config(encoder / CONFIG), read_config(decoder / CONFIG)
+    bert = read_config(encoder / CONFIG)
+    gpt2 = read_config(decoder / CONFIG)
     try:
         architecture = optimus_architecture(bert_stack(bert), gpt2_stack(gpt2), gpt2.get("latent_size", 32))
     except KeyError as error:

@@ -34,7 +34,8 @@ class Recipe:
 
     def __post_init__(self) -> None:
         for option in fields(self):
-            value, least = getattr(self, option.name), option.metadata["least"]
+            value = getattr(self, option.name)
+            least = option.metadata["least"]
             if value is not None and least is not None and not least <= value < 2**31:
                 raise Refused(f"--{option.name.replace('_', '-')} must be from {least} to 2 billion, not {value}.")
         if bool(self.encoder) != bool(self.decoder):

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from annotation.errors import Refused
+from annotation.lib.texts import storable
 from annotation.models import Direction, Round, Task
 from annotation.protocol.provenance import AutoencoderRecord, CausalRecord, Magnitude
 from annotation.protocol.settings import MOST_SENTENCE_CHARACTERS
@@ -133,7 +134,7 @@ class ModelJob:
             if not indices:
                 return []
             written = model.write([texts[index] for index in indices], shifts, **self.sampling(indices))
-            return [_storable(text) for text in written]
+            return [_fit_to_keep(text) for text in written]
 
         return write
 
@@ -145,9 +146,9 @@ class ModelJob:
         return list(found.order_by("number"))
 
 
-def _storable(text: str) -> str:
+def _fit_to_keep(text: str) -> str:
     """Within what a database holds, and what an import of the round's export would take."""
-    text = text.replace("\0", "\ufffd").encode(errors="replace").decode()
+    text = storable(text)
     return text if len(text) <= MOST_SENTENCE_CHARACTERS else text[: MOST_SENTENCE_CHARACTERS - 1] + ELLIPSIS
 
 

@@ -30,13 +30,15 @@ def load(source: str | Path, *, precision: str | None = None, device: str | None
 
 
 def read_checkpoint(checkpoint: Checkpoint) -> tuple[Network, Tokenizers]:
-    architecture, folder = checkpoint.architecture, checkpoint.folder
+    architecture = checkpoint.architecture
+    folder = checkpoint.folder
     if checkpoint.is_optimus:
         weights = optimus.release_weights(checkpoint)
         architecture = replace(architecture, latent_size=weights["to_embedding.weight"].shape[-1])
         tokenizers = optimus.release_tokenizers(replace(checkpoint, architecture=architecture))
     else:
-        weights, decoder = read_weights(checkpoint.weights[0]), read_tokenizer(folder / checkpoints.DECODER_TOKENIZER)
+        weights = read_weights(checkpoint.weights[0])
+        decoder = read_tokenizer(folder / checkpoints.DECODER_TOKENIZER)
         shared = architecture.shared_embeddings
         encoder = decoder if shared else read_tokenizer(folder / checkpoints.ENCODER_TOKENIZER)
         tokenizers = Tokenizers(architecture, encoder, decoder)

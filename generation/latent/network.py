@@ -76,7 +76,9 @@ class Transformer(nn.Module):
 class Network(nn.Module):
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()
-        encoder, decoder, latent = architecture.encoder, architecture.decoder, architecture.latent_size
+        encoder = architecture.encoder
+        decoder = architecture.decoder
+        latent = architecture.latent_size
         self.architecture = architecture
         self.decoder_tokens = nn.Parameter(torch.empty(decoder.vocabulary, decoder.width))
         if not architecture.shared_embeddings:
@@ -107,7 +109,8 @@ class Network(nn.Module):
 
         The latter is (layers, rows, heads, slots, head width), with one slot, or none without memory injection.
         """
-        architecture, decoder = self.architecture, self.architecture.decoder
+        architecture = self.architecture
+        decoder = self.architecture.decoder
         added = self.to_embedding(latents)[:, None] * architecture.embedding_injection
         memory = self.to_memory(latents).unflatten(-1, (decoder.layers, decoder.heads, 1, -1)).transpose(0, 1)
         return added, memory[..., : int(architecture.memory_injection), :]
@@ -118,7 +121,8 @@ class Network(nn.Module):
 
     def states(self, latents: Tensor, ids: Tensor) -> Tensor:
         added, memory = self.injections(latents)
-        slots, length = memory.shape[-2], ids.shape[1]
+        slots = memory.shape[-2]
+        length = ids.shape[1]
         visible = torch.ones(length, slots + length, dtype=torch.bool, device=ids.device).tril(slots)
 
         def attend_with(slot: Tensor) -> Attend:

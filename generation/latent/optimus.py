@@ -18,7 +18,8 @@ from generation.latent.network import Network
 from generation.latent.text import Tokenizers, read_tokenizer
 from generation.latent.weights import assemble, read_weights
 
-BERT, GPT2 = "google-bert/bert-base-cased", "openai-community/gpt2"
+BERT = "google-bert/bert-base-cased"
+GPT2 = "openai-community/gpt2"
 ADDED_TOKENS = ["<PAD>", "<BOS>", "<EOS>"]
 BERT_BLOCK = {
     "attention_out": "attention.output.dense",
@@ -47,7 +48,8 @@ def release_weights(checkpoint: Checkpoint) -> Weights:
         ours["to_posterior.bias"] = torch.zeros(len(theirs["linear.weight"]))
     with _reading(checkpoint.weights[1], "OPTIMUS's decoder") as theirs:
         ours |= _gpt2(theirs, architecture.decoder.layers)
-        ours["to_memory.weight"], ours["to_embedding.weight"] = theirs["linear.weight"], theirs["linear_emb.weight"]
+        ours["to_memory.weight"] = theirs["linear.weight"]
+        ours["to_embedding.weight"] = theirs["linear_emb.weight"]
     return ours
 
 
@@ -131,7 +133,8 @@ def _bert(theirs: Weights, layers: int) -> Weights:
         ours[f"encoder.norm.{part}"] = theirs[f"embeddings.LayerNorm.{part}"]
         ours[f"pooler.{part}"] = theirs[f"pooler.dense.{part}"]
         for layer in range(layers):
-            block, source = f"encoder.blocks.{layer}", f"encoder.layer.{layer}"
+            block = f"encoder.blocks.{layer}"
+            source = f"encoder.layer.{layer}"
             thirds = [theirs.pop(f"{source}.attention.self.{third}.{part}") for third in ("query", "key", "value")]
             ours[f"{block}.qkv.{part}"] = torch.cat(thirds)
             ours |= {f"{block}.{name}.{part}": theirs[f"{source}.{old}.{part}"] for name, old in BERT_BLOCK.items()}

@@ -9,6 +9,7 @@ from pathlib import Path
 from tokenizers import Tokenizer
 
 from annotation.errors import Refused
+from annotation.lib.texts import storable
 from generation.inputs.architecture import Architecture
 
 _DETACHED = re.compile(r" (?=[.,!?]|n't\b|'(?:s|t|m|d|re|ve|ll)\b)")
@@ -26,13 +27,13 @@ class Tokenizers:
 
     def decoder_ids(self, sentences: Sequence[str]) -> list[list[int]]:
         """Training targets, from the start token to the end token."""
-        start, end = self.architecture.start_token, self.architecture.end_token
+        start = self.architecture.start_token
+        end = self.architecture.end_token
         encodings = self.decoder.encode_batch_fast([text.strip() for text in sentences], add_special_tokens=False)
         return [[start, *encoding.ids, end] for encoding in encodings]
 
     def texts(self, rows: list[list[int]]) -> list[str]:
-        # A model can write NUL, which PostgreSQL cannot store.
-        texts = [" ".join(text.replace("\0", "\ufffd").split()) for text in self.decoder.decode_batch(rows)]
+        texts = [" ".join(storable(text).split()) for text in self.decoder.decode_batch(rows)]
         if self.architecture.attach_punctuation:
             return [_DETACHED.sub("", _SPLIT_CONTRACTION.sub("'", text)) for text in texts]
         return texts

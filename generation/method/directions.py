@@ -74,13 +74,15 @@ def _axes(indices: Tensor, size: int) -> Tensor:
 
 def _independent_components(cloud: Cloud, count: int, generator: torch.Generator) -> Tensor:
     """FastICA within the leading principal components. A direction is the shift that raises one source alone."""
-    basis, scales = cloud.components[:count], cloud.variances[:count].sqrt().clamp(min=1e-9)
+    basis = cloud.components[:count]
+    scales = cloud.variances[:count].sqrt().clamp(min=1e-9)
     white = (cloud.means @ basis.T.float() - cloud.centre @ basis.T.float()).double() / scales
     rotation = _nearest_rotation(torch.randn(count, count, generator=generator, dtype=torch.float64))
     for _ in range(ICA_STEPS):
         bent = (white @ rotation.T).tanh()
         slopes = (1 - bent.square()).mean(dim=0)
-        previous, rotation = rotation, _nearest_rotation(bent.T @ white / len(white) - slopes[:, None] * rotation)
+        previous = rotation
+        rotation = _nearest_rotation(bent.T @ white / len(white) - slopes[:, None] * rotation)
         if (previous * rotation).sum(dim=1).abs().min() > 1 - 1e-6:
             break
     mixing = (rotation * scales) @ basis

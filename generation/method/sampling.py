@@ -106,8 +106,10 @@ def sample_nucleus(probabilities: Tensor, top_p: float, keys: Tensor, step: int 
         masses = probabilities.sum(dim=2)
         # A refused token's equals and inferiors are outside the nucleus too, so they stay removed.
         refused = (masses.sum(dim=1) > top_p).nonzero()[:, 0]
-        probabilities, masses = probabilities[refused], masses[refused]
-        rows, keys = rows[doubtful[refused]], _mix(keys[doubtful[refused]])
+        probabilities = probabilities[refused]
+        masses = masses[refused]
+        rows = rows[doubtful[refused]]
+        keys = _mix(keys[doubtful[refused]])
     return tokens
 
 

@@ -31,7 +31,9 @@ def write_corpus(model: str, out: Path, training: list[str]) -> None:
     """Sample from the prior, and keep what is new and has no three words in a row that no person wrote."""
     taken = set(map(words_of, training))
     known = {run for words in taken for run in runs(words, 3)}
-    vae, kept, lengths = load(model), list[str](), Counter[int]()
+    vae = load(model)
+    kept = list[str]()
+    lengths = Counter[int]()
     for seed in count():
         latents = SPREAD * torch.randn(BATCH, vae.latent_size, generator=torch.Generator().manual_seed(seed))
         for sentence in vae.decode(latents, top_p=TOP_P, seed=seed, max_tokens=24):

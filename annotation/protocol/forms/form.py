@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any, Protocol
 
 from annotation.errors import Invalid
+from annotation.lib.texts import storable
 
 MOST_COMMENT_CHARACTERS = 2000
 REPLY_PREFIX = "replies."  # of the field of a study's own question
@@ -149,7 +150,7 @@ def _text(question: Question, value: object, replies: Mapping[str, str]) -> str:
     name = question.noun
     if value is None:
         value = ""
-    if not isinstance(value, str) or "\0" in value or value.encode(errors="ignore").decode() != value:
+    if not isinstance(value, str) or storable(value) != value:
         raise ValueError(f"The {name} must be text.")
     text = " ".join(value.split()) if question.own_name else value.replace("\r\n", "\n").strip()
     if len(text) > question.most_characters:

@@ -34,7 +34,8 @@ def orthogonalise(matrix: Tensor, steps: int = 4) -> Tensor:
     gram = matrix @ matrix.T
     # The Gram matrix's norm bounds the largest singular value more tightly than the matrix's own, saving a step.
     bound = gram.norm().clamp(min=1e-20)
-    matrix, gram = matrix / bound.sqrt(), gram / bound
+    matrix = matrix / bound.sqrt()
+    gram = gram / bound
     for step in range(steps):
         if step:
             gram = matrix @ matrix.T

@@ -52,7 +52,8 @@ class Examples:
         return steps
 
     def batch(self, rows: list[int], device: torch.device) -> Batch:
-        inputs, targets = [self.inputs[row] for row in rows], [self.targets[row] for row in rows]
+        inputs = [self.inputs[row] for row in rows]
+        targets = [self.targets[row] for row in rows]
         return torch.tensor(inputs, device=device), torch.tensor(targets, device=device)
 
 

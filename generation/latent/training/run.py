@@ -69,7 +69,8 @@ def train(
     out.mkdir(parents=True, exist_ok=True)  # a folder that cannot be written must fail now, not after the training
     torch.manual_seed(recipe.seed)
     network, tokenizers = starting_point(recipe, sentences)
-    examples, validation = Examples.that_fit(sentences, tokenizers), Examples.that_fit(held_out, tokenizers)
+    examples = Examples.that_fit(sentences, tokenizers)
+    validation = Examples.that_fit(held_out, tokenizers)
     if not examples.sentences or not validation.sentences:
         raise Refused("Every training or validation sentence is longer than the model can read.")
     optimisers = _optimisers(network.to(device), recipe)
@@ -77,7 +78,8 @@ def train(
     position = _resume(out / STATE, identity, network, optimisers)
 
     epochs = (examples.steps(recipe.batch_tokens, f"{recipe.seed}/{epoch}") for epoch in count())
-    steps, saved_at = islice(chain.from_iterable(epochs), position.step, None), position.seconds
+    steps = islice(chain.from_iterable(epochs), position.step, None)
+    saved_at = position.seconds
     try:
         while position.share_of(recipe) < 1:
             started = time.monotonic()
@@ -87,7 +89,8 @@ def train(
             figures = None
             if position.seconds - saved_at >= SAVE_SECONDS:
                 _save(out / STATE, identity, network, optimisers, position)
-                saved_at, figures = position.seconds, _validate(network, tokenizers, validation)
+                saved_at = position.seconds
+                figures = _validate(network, tokenizers, validation)
             report(position.share_of(recipe), loss, figures)
     except KeyboardInterrupt:
         _save(out / STATE, identity, network, optimisers, position)
@@ -117,7 +120,8 @@ def _optimisers(network: Network, recipe: Recipe) -> list[torch.optim.Optimizer]
         matrices = [weights.pop(f"{name}.weight") for name, layer in network.named_modules() if type(layer) is Linear]
         optimisers = [Muon(matrices, lr=rate * 8 / 3)]
     else:
-        rate, optimisers = recipe.learning_rate or 0.00005, []
+        rate = recipe.learning_rate or 0.00005
+        optimisers = []
     optimisers.append(torch.optim.AdamW(weights.values(), lr=rate, betas=(0.9, 0.98), weight_decay=0, fused=True))
     for optimiser in optimisers:
         optimiser.param_groups[0]["peak"] = optimiser.param_groups[0]["lr"]
@@ -132,7 +136,8 @@ def _step(
     recipe: Recipe,
     position: Position,
 ) -> float:
-    device, share = network.decoder_tokens.device, position.share_of(recipe)
+    device = network.decoder_tokens.device
+    share = position.share_of(recipe)
     torch.manual_seed((recipe.seed * 1_000_003 + position.step) % 2**32)  # so that a resumed run draws the same noise
     beta = recipe.beta * (min(1, share / recipe.anneal) if recipe.anneal else 1)
     network.zero_grad()
@@ -153,12 +158,14 @@ def _step(
 
 @torch.no_grad()
 def _validate(network: Network, tokenizers: Tokenizers, examples: Examples) -> Figures:
-    device, size = network.decoder_tokens.device, len(examples.sentences)
+    device = network.decoder_tokens.device
+    size = len(examples.sentences)
     token_loss = kl = 0.0
     for step in examples.steps(2048, "validation"):
         for rows in step:
             terms = loss_terms(network, examples.batch(rows, device))
-            token_loss, kl = token_loss + terms[0].item(), kl + len(rows) * terms[1].sum().item()
+            token_loss = token_loss + terms[0].item()
+            kl = kl + len(rows) * terms[1].sum().item()
     vae = Vae(copy.deepcopy(network), tokenizers, device=str(device))
     return Figures(token_loss / size, kl / size, count_reconstructed(vae, examples.sentences) / size)
 

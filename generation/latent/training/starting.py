@@ -54,7 +54,8 @@ def _new_model(recipe: Recipe, sentences: Sequence[str]) -> tuple[Network, Token
 @torch.no_grad()
 def _new_latent_layers(network: Network) -> None:
     architecture = network.architecture
-    latent, decoder = architecture.latent_size, architecture.decoder
+    latent = architecture.latent_size
+    decoder = architecture.decoder
     network.to_posterior = nn.Linear(architecture.encoder.width, 2 * latent)
     network.to_memory = nn.Linear(latent, decoder.layers * decoder.width, bias=False)
     network.to_embedding = nn.Linear(latent, decoder.width, bias=False)

@@ -17,7 +17,7 @@ demo: install
 	$(BIN)/latentjury demo $(if $(PORT),--port $(PORT))
 
 test: install
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 --dist worksteal
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal
 
 check: install
 	$(BIN)/ruff check .

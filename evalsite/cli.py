@@ -35,6 +35,7 @@ def main() -> None:
     if sys.argv[1:] == ["--version"]:
         print(version("latentjury"))
         return
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     collect_rarely()
     try:
         _run_command()

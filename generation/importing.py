@@ -1,8 +1,9 @@
 """A round from tasks that were made elsewhere."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
@@ -137,9 +138,12 @@ def _task_rows(round: Round, read: ReadFile) -> Iterator[tuple[Any, ...]]:
 
 def _read(path: Path, name: str, rules: Rules) -> ReadFile:
     read = ReadFile(name)
-    known = spellings(METHODS)
+    model_of = _first_spelling({})
+    method_of = _first_spelling(spellings(METHODS))
+    concept_of = _first_spelling({})
     for where, line, extras in read_lines(path, name):
-        key = line.model, known.get(name_key(line.method), line.method), line.direction
+        key = model_of(line.model), method_of(line.method), line.direction
+        line.concept = line.concept and concept_of(line.concept)
         named = f"{key[0]}, {key[1]}, direction {key[2]}"
         if key in read.directions:
             _require_same_kind(read.directions[key], line, where, named)
@@ -158,6 +162,11 @@ def _read(path: Path, name: str, rules: Rules) -> ReadFile:
         raise Refused(f"{name} has no tasks.")
     _check_names(read)
     return read
+
+
+def _first_spelling(known: dict[str, str]) -> Callable[[str], str]:
+    """Gives a name as it is known, or else as the file first spelt it."""
+    return cache(lambda name: known.setdefault(name_key(name), name))
 
 
 def _require_same_kind(direction: ReadDirection, line: TaskLine, where: str, named: str) -> None:

@@ -133,6 +133,9 @@ def _warnings_of_model(name: str, record: AutoencoderRecord | CausalRecord) -> l
         )
     if isinstance(record, CausalRecord) and record.long_prompts:
         found.append(f"{name}: {counted(record.long_prompts, 'prompt was', 'prompts were')} too long, and skipped.")
+    if isinstance(record, CausalRecord) and record.damaged_prompts:
+        lines = counted(record.damaged_prompts, "line")
+        found.append(f"{name}: skipped {lines} of its prompts, for a NUL character or broken JSON.")
     for method, count in record.left_out.items():
         more = counted(count, "more direction")
         found.append(f"{name}, {method}: its file has {more}, past the number that the study's `directions` allows.")

@@ -55,6 +55,7 @@ class CausalRecord(ModelRecord):
     prompts: int  # that tasks are drawn from
     prompts_hash: str
     long_prompts: int  # skipped, since the model could not hold them with their continuation
+    damaged_prompts: int = 0
     calibrated_on_bundled: bool  # for want of spare prompts of the study's own
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from annotation.errors import Refused
 from generation.inputs import hub
 from generation.inputs.checkpoints import STARTER
-from generation.inputs.corpus_files import MOST_CHARACTERS, Column, Damage, read_cells
+from generation.inputs.corpus_files import MOST_CHARACTERS, Cell, Column, Damage, NoColumn, read_cells
 
 
 def find_corpus(source: str | Path) -> Path:
@@ -33,7 +33,7 @@ class Corpus:
 
     path: Path
     column: Column = None
-    keeps_lines: bool = False  # a prompt's line breaks and indentation are part of it
+    are_prompts: bool = False  # whose line breaks and indentation are part of them
     blank: int = 0
     too_long: int = 0
     damaged: int = 0
@@ -42,19 +42,28 @@ class Corpus:
         self.blank = self.too_long = self.damaged = 0
         usable = 0
         first_damage = None
-        for cell in read_cells(self.path, self.column):
+        for cell in self._cells():
             if isinstance(cell, Damage):
                 self.damaged += 1
                 first_damage = first_damage or cell
             elif len(cell) > MOST_CHARACTERS:
                 self.too_long += 1
-            elif sentence := cell.strip() if self.keeps_lines else " ".join(cell.split()):
+            elif sentence := cell.strip() if self.are_prompts else " ".join(cell.split()):
                 usable += 1
                 yield sentence
             else:
                 self.blank += 1
         if first_damage and self.damaged >= usable:  # the fault is the file's, and not a line's
             raise Refused(first_damage.cause)
+
+    def _cells(self) -> Iterator[Cell]:
+        try:
+            yield from read_cells(self.path, self.column)
+        except NoColumn:
+            if not self.are_prompts:
+                raise
+            # A study's `column` is its corpus's alone.
+            raise Refused(f"{self.path.name} needs its prompts in a column or key named prompt or text.") from None
 
 
 def draw(sentences: Iterable[str], count: int, seed: int) -> list[str]:

@@ -68,7 +68,7 @@ def _reader_of(path: Path, column: Column) -> Iterator[Cell]:
     if column or (len(headings) > 1 and set(headings) & set(USUAL_COLUMNS)):  # SNLI's .txt files are tables
         return _table(path, column)
     if 2 * sum(bool(_HAS_COLUMNS.search(line)) for line in leading) > len(leading):
-        raise Refused(
+        raise NoColumn(
             f"{path.name} has columns, set apart by tabs or commas. Give the sentences' `column`, such as column = 2."
         )
     return _lines(path)
@@ -213,4 +213,4 @@ def _choose_column(path: Path, names: list[str], column: Column, where: str = ""
             if wanted in keys:
                 return keys.index(wanted)
     problem = f"has no column {column!r}" if column else "needs `column` (a name or a number) for its sentences"
-    raise NoColumn(f"{where}{path.name} {problem}. Its columns are: {', '.join(names)[:300]}.")
+    raise NoColumn(f"{where}{path.name} {problem}. Its columns are: {', '.join(names)[:300] or 'none'}.")

@@ -49,7 +49,7 @@ class Locations:
 
     def prompts(self, entry: ModelEntry) -> Corpus:
         if entry.prompts:
-            return Corpus(self.text_file(entry.prompts), keeps_lines=True)
+            return Corpus(self.text_file(entry.prompts), are_prompts=True)
         return bundled_prompts(entry)
 
     def text_file(self, source: str) -> Path:

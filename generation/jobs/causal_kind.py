@@ -81,6 +81,7 @@ class CausalKind:
             prompts=len(shown),
             prompts_hash=file_hash(source.path),
             long_prompts=too_long,
+            damaged_prompts=source.damaged,
             calibrated_on_bundled=bool(job.entry.prompts) and not hidden,
         )
         if corpus:

@@ -5,6 +5,7 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from annotation.models import Round
+from tests.support.rounds import ready_round
 from tests.support.tasks import task_lines
 
 
@@ -20,7 +21,7 @@ from tests.support.tasks import task_lines
         ({"direction": 0}, "line 3: direction"),
         ({"task": 1.0, "direction": "1"}, "line 3: task 1 of zebra, pca, direction 1 is there twice"),
         ({"no_effect": True, "sentences": None}, "line 3: a no_effect direction has one line"),
-        ({"model": "Zebra"}, "spelt in two ways"),
+        ({"model": "zebra."}, "spelt in two ways"),
         ({"method": "pca."}, "both 'pca' and 'pca.' as a method"),
         ("{", "line 3: not a JSON object"),
     ],
@@ -43,3 +44,11 @@ def test_tasks_are_read_as_pandas_saves_them(tmp_path, layout):
     call_command("import_round", "trial", tmp_path / "tasks.json")
     round = Round.objects.get()
     assert (round.tasks.count(), round.directions.filter(no_effect=True).count()) == (20, 1)
+
+
+@pytest.mark.django_db
+@pytest.mark.parametrize("other", ["ZÉBRA ONE", "ze\u0301bra-one"])
+def test_two_spellings_of_a_name_are_one_model(other):
+    lines = list(task_lines(models=["zébra one"]))
+    lines[3]["model"] = other
+    assert list(ready_round(lines).directions.values_list("model", "task_count").distinct()) == [("zébra one", 5)]

@@ -116,3 +116,10 @@ def test_a_model_that_was_typed_in_after_the_preview_does_not_start_unseen(admin
     study = 'name = "s"\n[[models]]\nname = "m"\ncheckpoint = "starter:captions"'
     page = admin.post("/new/start/", {"study": study, "start": "", "previewed": "hf://lab/small"})
     assert ("The models have changed" in page.text, Round.objects.exists()) == (True, False)
+
+
+def test_a_refusal_names_a_field_by_its_label(admin):
+    sent = {"name": "trial", "annotators": 2, "answers_per_task": 3, "stop": "never", "reading": "paper", "seed": 0}
+    sent |= {"attention_checks": 0, "directions": 2, "tasks_per_direction": 1, "methods": "pca"}
+    page = admin.post("/new/", sent | {"checkpoint_1": "starter:captions"})
+    assert "Answers per task: 3 answers need at least as many annotators" in page.text

@@ -183,3 +183,13 @@ def test_the_same_study_with_a_changed_file_is_refused(small_lm, tmp_path, chang
         file.write("\n")
     with pytest.raises(Refused, match=f"{changed} has changed since"):
         again()
+
+
+def test_a_damaged_prompt_is_counted_and_a_missing_column_is_named(small_lm, tmp_path):
+    lines = [json.dumps({"prompt": f"Prompt {number}"}) for number in range(20)]
+    (tmp_path / "prompts.jsonl").write_text("\n".join([*lines, '{"prompt": "Last",}']))
+    round = steered_round(small_lm, tmp_path, {"prompts": "prompts.jsonl"})
+    assert any("skipped 1 line of its prompts" in warning for warning in review(round).warnings)
+    (tmp_path / "prompts.csv").write_text("id,question\n1,Why?\n")
+    with pytest.raises(Refused, match="column or key named prompt or text"):
+        steered_round(small_lm, tmp_path, {"prompts": "prompts.csv"}, name="other")

@@ -134,8 +134,9 @@ function showPage(html, response) {
   page.querySelector("h1").focus({ preventScroll: true });
   if (response.ok) return;
   page.querySelector(".above-task")?.remove(); // it is for browsers that load the page afresh, at its top
-  const fault = page.querySelector(".fault")?.closest(".question") ?? page.querySelector("[role=alert]");
-  fault?.scrollIntoView({ block: "start" });
+  const fault = page.querySelector(".fault");
+  if (fault?.offsetParent) fault.closest(".question").scrollIntoView();
+  else page.querySelector("[role=alert]")?.scrollIntoView({ block: "nearest" });
 }
 
 async function send(form) {

@@ -1,8 +1,8 @@
 import math
 import secrets
 from collections.abc import Sequence
-from functools import cache
-from typing import TYPE_CHECKING, Any
+from functools import cache, lru_cache
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from django import template
 from django.utils.safestring import SafeString, mark_safe
@@ -14,7 +14,7 @@ from annotation.protocol import alignment, methods
 from annotation.protocol.forms import concept, paper
 from annotation.protocol.forms.labels import label
 from annotation.protocol.rules import Rules
-from annotation.protocol.shape import in_words
+from annotation.protocol.shape import Shape, in_words
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -25,6 +25,13 @@ register.filter(in_words)
 register.filter(phrases.file_size)
 register.filter(words.direction_of)
 register.filter(label)
+
+
+class Look(NamedTuple):
+    is_aligned: bool
+    in_columns: bool
+    marks_changes: bool
+    shows_levels: bool
 
 
 @register.inclusion_tag("form_tokens.html", takes_context=True)
@@ -53,12 +60,18 @@ def grid(
     """Staff see levels, and the changes in sentences. On the concept form, annotators see neither."""
     is_blind = rules.asks_concept and not for_staff
     marks = not is_blind and (rules.mark_changes or (for_staff and not prompts))
-    aligned = marks or not (prompts or is_blind)
+    look = Look(marks or not (prompts or is_blind), in_columns, marks, not is_blind)
     groups = []
     for index, versions in enumerate(sentences):
         prompt = prompts[index] if prompts else None
-        groups.append(alignment.lay_out(versions, rules.shape, prompt, aligned=aligned, in_columns=in_columns))
-    return mark_safe(macros_of("grid").grid(groups, marks, not is_blind))
+        groups.append(_draw_group(tuple(versions), rules.shape, prompt, look))
+    return mark_safe(macros_of("grid").grid(groups))
+
+
+@lru_cache(maxsize=64)  # a direction's tasks share many of their sentences
+def _draw_group(versions: tuple[str, ...], shape: Shape, prompt: str | None, look: Look) -> str:
+    group = alignment.lay_out(versions, shape, prompt, aligned=look.is_aligned, in_columns=look.in_columns)
+    return macros_of("grid").group(group, look.marks_changes, look.shows_levels)
 
 
 @register.simple_tag

@@ -51,3 +51,15 @@ def test_a_stored_site_keeps_who_left_whose_instruction_it_was_and_its_waiting_j
     assert "The instruction was our own" in site.exported("crowd", "methods.md")
     site.run("create_round", site.study_file(SMALL_STUDY | {"name": "waiting"}), "--wait")
     assert len(site.exported("waiting", "tasks.jsonl").splitlines()) == 20
+
+
+def test_a_stored_site_keeps_its_judge_its_replies_and_its_crowds_seats(site):
+    version = STORED / "release-0.3.0"
+    site.run("restore", version / "backup.zip")
+    site.run("export_round", "kept", "again")
+    then, now = (json.loads((path / "tables.json").read_text()) for path in (version / "export", site.folder / "again"))
+    for key in ("scores", "decoys", "questions", "judges"):
+        assert now[key] == then[key] != []
+    panel = json.loads(site.run("manage_round", "steered"))["panel"]
+    assert [(person["name"], person["status"]) for person in panel] == [("finisher", "done"), ("beginner", "working")]
+    assert "was steered in its residual stream" in site.exported("steered-simulated", "methods.md")

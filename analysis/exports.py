@@ -37,6 +37,8 @@ from annotation.rounds.lifecycle import find_round
 FORMAT_VERSION = 1
 PROVENANCE = "provenance.json"
 PARTICIPANTS = "participants.csv"
+JUDGE_ANSWERS = "judge-answers.csv"
+JUDGE_PROMPT = "judge-prompt.txt"
 
 
 @dataclass
@@ -65,8 +67,8 @@ class Export(ResultFiles):
             **self._for_a_paper,
         }
         if round.judges.exists():
-            files["judge-answers.csv"] = lambda: judge_answer_lines(round)
-            files["judge-prompt.txt"] = lambda: judge_prompts(round)
+            files[JUDGE_ANSWERS] = lambda: judge_answer_lines(round)
+            files[JUDGE_PROMPT] = lambda: judge_prompts(round)
         if self.names and not round.simulated:
             files[PARTICIPANTS] = lambda: participant_lines(round, panel_progress(round))
         if round.is_generated:
@@ -79,7 +81,7 @@ class Export(ResultFiles):
         ours = self._written_earlier(folder)
         if PARTICIPANTS in ours and not names and not self.has(PARTICIPANTS):  # it may be the only list of whom to pay
             raise Refused(f"{folder} holds an export with names. Give --names again, or choose another folder.")
-        # A table that is no more must not stay behind.
+        # A file that the round no longer has must not stay behind.
         outdated = set() if names else {name for name in ours if not self.has(name)}
         ours -= outdated
         # A report or figure left from an earlier export would contradict the new answers beside it.
@@ -114,7 +116,8 @@ class Export(ResultFiles):
             listed = {PROVENANCE, *provenance.get("files", ())}
         except (OSError, ValueError, AttributeError, TypeError):
             return set()
-        possible = {*self._fixed_files, PARTICIPANTS, *filter(SINGLE_TABLE.fullmatch, map(str, listed))}
+        possible = {*self._fixed_files, PARTICIPANTS, JUDGE_ANSWERS, JUDGE_PROMPT}
+        possible.update(filter(SINGLE_TABLE.fullmatch, map(str, listed)))
         return {name for name in possible if name in listed and (folder / name).exists()}
 
     @property

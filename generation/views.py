@@ -49,7 +49,7 @@ def copy_round(request: HttpRequest, round: Round) -> HttpResponse:
     if not round.is_generated:
         raise Conflict(f"{round.name} was imported. To copy it, export its tasks.jsonl and import that.")
     copy = round.study.changed(name=free_name(f"{round.name[:66]}-copy"))
-    for source in changed_files(round, site_library()):
+    for source in changed_files(round, site_library(), with_models=False):  # a page cannot wait for gigabytes
         messages.warning(
             request, f"The copy would read this site's {source}, which is not the file that {round.name} read."
         )

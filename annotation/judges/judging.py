@@ -65,7 +65,9 @@ def judge_round(
         # By their random keys, so that a few are a sample of all.
         tasks = list(round.tasks.real().order_by("key").values_list("pk", flat=True))
         progress = Progress(judge.name, len(tasks), len(answered), sum(map(bool, answered.values())))
-        again = [task for task in tasks if answered.get(task)] if retry_invalid else []
+        again = []
+        if retry_invalid and judge.pk:
+            again = list(judge.answers.exclude(fault="").order_by("tries", "pk").values_list("task", flat=True))
         waiting = [*again, *(task for task in tasks if task not in answered)][:limit]
 
         def store(asked: Asked) -> None:
@@ -85,10 +87,14 @@ def judge_round(
 
 def remove_judge(round: Round, name: str, *, actor: str) -> None:
     """For a trial that went wrong. The log keeps that there was one."""
-    judge = round.judges.filter(name=name).first()
-    if judge is None:
-        names = ", ".join(round.judges.values_list("name", flat=True)) or "none"
-        raise Refused(f"{round.name} has no judge named {name!r}. It has: {names}.")
+    judges = list(round.judges.order_by("pk"))
+    by_name = {}
+    for judge in judges:
+        is_first_of_several = judge.name == judge.model and sum(other.model == judge.model for other in judges) > 1
+        by_name[f"{judge.name} (1)" if is_first_of_several else judge.name] = judge
+    if name not in by_name:
+        raise Refused(f"{name!r} does not name one judge of {round.name}. It has: {', '.join(by_name) or 'none'}.")
+    judge = by_name[name]
     with _alone(round, judge.model), writing():
         log(round, actor, f"Removed the model judge {name}, and its {counted(judge.answers.count(), 'answer')}.")
         judge.delete()

@@ -1,13 +1,10 @@
 """Words, widths and writing direction, in any script."""
 
-import re
 import unicodedata
 from collections import Counter
 
 import wcwidth
 from icu4py.breakers import WordBreaker
-
-_ASCII_WORD = re.compile(r"\w+(?:'\w+)?")
 
 
 def segments(text: str) -> list[str]:
@@ -16,8 +13,8 @@ def segments(text: str) -> list[str]:
 
 
 def words_of(text: str) -> list[str]:
-    if text.isascii():  # five times as fast
-        return _ASCII_WORD.findall(text)
+    if text.isascii() and text.isalpha():
+        return [text]
     return [segment for segment in segments(text) if any(map(str.isalnum, segment))]
 
 

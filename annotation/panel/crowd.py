@@ -79,10 +79,11 @@ def finish_without_checks(round: Round) -> None:
     """When it closes, whoever has nothing but checks left has done the work, and has earned the completion code."""
     with locked(round):
         seats = round.seats.filter(annotator__participant__gt="", annotator__finished_at=None)
-        for seat in seats.exclude(pk__in=round.seats.with_work()):
-            if Answer.objects.real().filter(annotator=seat.annotator_id).exists():
+        for seat in seats.filter(annotator__revoked=False).exclude(pk__in=round.seats.with_work()):
+            if seat.annotator and seat.annotator.answers.real().exists():
                 seat.assignments.known().waiting().delete()
                 finish(seat)
+                log(round, "the site", f"{seat.annotator.pseudonym} had only checks left, and counts as finished.")
 
 
 def note_presence(person: Annotator) -> None:

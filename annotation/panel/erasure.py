@@ -35,7 +35,7 @@ def erase(person: Annotator, *, typed_name: str, actor: str) -> None:
         practice_and_checks = list(person.answers.known().values_list("assignment", flat=True))
         purge_rows(person.answers.all(), Assignment.objects.filter(pk__in=practice_and_checks))
         with locked(round):
-            _erase_from_log(person)
+            _erase_mentions(person)
             round.provenance.erased += 1
             round.provenance.highest_erased = max(round.provenance.highest_erased, person.number)
             round.set_provenance(round.provenance)
@@ -45,13 +45,17 @@ def erase(person: Annotator, *, typed_name: str, actor: str) -> None:
     _overwrite_old_pages()
 
 
-def _erase_from_log(person: Annotator) -> None:
-    """A line is about the first person whom it names. One about somebody else stays, without this pseudonym."""
+def _erase_mentions(person: Annotator) -> None:
+    """A line of the log is about the first person whom it names. Those about others stay."""
+    mention = re.compile(rf"{person.pseudonym}(?!\d)")
+    for other in person.round.annotators.filter(exclusion__contains=person.pseudonym):
+        other.exclusion = mention.sub("[erased]", other.exclusion)
+        other.save(update_fields=["exclusion"])
     for event in person.round.events.filter(text__contains=person.pseudonym):
         if PSEUDONYM.findall(event.text)[0] == person.pseudonym:
             event.delete()
         else:
-            event.text = re.sub(rf"{person.pseudonym}(?!\d)", "[erased]", event.text)
+            event.text = mention.sub("[erased]", event.text)
             event.save(update_fields=["text"])
 
 

@@ -49,16 +49,17 @@ def real_tasks_each(round: Round) -> int:
 def expected_effort(rules: Rules, real_tasks: int, round: Round | None = None) -> Effort:
     """Of a whole seat: by the times of this round, or else of the latest with like tasks, or else by a guess."""
     tasks = real_tasks + rules.practice_count + rules.check_count
-    reading = len(f"{rules.consent} {rules.instruction or rules.answer_form.instruction}".split()) / WORDS_A_MINUTE
+    consenting = len(rules.consent.split()) / WORDS_A_MINUTE  # the clock starts only after it
+    reading = len((rules.instruction or rules.answer_form.instruction).split()) / WORDS_A_MINUTE
     recent = Round.objects.filter(simulated=False, opened_at__isnull=False).order_by("-pk")[:RECENT_ROUNDS]
     for source in [*([round] if round else []), *recent]:
         if _kind_of_task(source.rules) == _kind_of_task(rules) and (pace := _pace_of(source)):
             beginning = reading if pace.to_begin is None else pace.to_begin / 60
-            return Effort(beginning + tasks * pace.a_task / 60, source.name)
+            return Effort(consenting + beginning + tasks * pace.a_task / 60, source.name)
     lines = rules.sentences_per_task * len(rules.levels)
     seconds = lines * (SECONDS_A_CONTINUATION if rules.continuations else SECONDS_A_VERSION)
     seconds += SECONDS_A_QUESTION * (1 + len(rules.questions))
-    return Effort(reading + tasks * seconds / 60)
+    return Effort(consenting + reading + tasks * seconds / 60)
 
 
 def least_reading_seconds(round: Round) -> float:

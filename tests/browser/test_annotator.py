@@ -266,8 +266,11 @@ def test_a_change_whose_reply_is_lost_is_not_called_unsaved(new_page):
     expect(page.locator("#saved")).to_have_text("Your change may or may not have arrived. Send what you mean to stand.")
 
 
-def test_a_draft_outlives_its_tab(new_page):
+def test_a_draft_outlives_its_tab_by_a_day(new_page):
     round = opened_round()
     page = start(new_page(), round)
     press(page, "1 e", "Task 1 of 4")
     assert chosen(start(page.context.new_page(), round)) == ["yes", "insert_word"]
+    page.add_init_script("const now = Date.now; Date.now = () => now() + 25 * 3600 * 1000")
+    page.reload()
+    assert (chosen(page), page.evaluate("localStorage.length")) == ([], 0)

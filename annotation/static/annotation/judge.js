@@ -5,6 +5,7 @@ const page = document.getElementById("page");
 const SEND_TIMEOUT_MS = 20000;
 const DOUBLE_CLICK_MS = 600;
 const PRESENCE_MS = 60000;
+const DRAFT_LIFE_MS = 24 * 3600 * 1000;
 const SCROLL_PIXELS = 40;
 const COMPOSING_KEY_CODE = 229;
 
@@ -48,19 +49,25 @@ function noteEdit(form) {
   }
   const values = {};
   for (const field of form.querySelectorAll(".questions [name]")) values[field.name] = form.elements[field.name].value;
-  withStorage("localStorage", (storage) => storage.setItem(draftName(form), JSON.stringify(values)));
+  withStorage("localStorage", (storage) => storage.setItem(draftName(form), JSON.stringify({ values, at: Date.now() })));
 }
 
 function restoreDraft() {
   const form = answerForm();
   if (!form || document.getElementById("saved")) return;
-  const values = withStorage("localStorage", (storage) => JSON.parse(storage.getItem(draftName(form))));
-  for (const [name, value] of Object.entries(values ?? {})) {
+  const draft = withStorage("localStorage", (storage) => JSON.parse(storage.getItem(draftName(form))));
+  for (const [name, value] of Object.entries(draft?.values ?? {})) {
     if (form.elements[name]) form.elements[name].value = value;
   }
 }
 
-// So a change that is not saved would be lost without a word.
+function forgetOldDrafts(storage) {
+  for (const [name, draft] of Object.entries(storage)) {
+    if (name.includes("/tasks/") && Date.now() - JSON.parse(draft).at > DRAFT_LIFE_MS) storage.removeItem(name);
+  }
+}
+
+// A change has no draft, so one that is not saved would be lost without a word.
 addEventListener("beforeunload", (event) => {
   if (document.querySelector("#unsaved:not([hidden])") && answerForm().querySelector("button")) event.preventDefault();
 });
@@ -245,4 +252,5 @@ document.addEventListener("keydown", (event) => {
 });
 
 checkWhoIsAnswering();
+withStorage("localStorage", forgetOldDrafts);
 restoreDraft();

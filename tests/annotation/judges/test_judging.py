@@ -259,15 +259,30 @@ def test_replies_that_were_cut_off_are_named_so_and_can_be_asked_again(capsys):
     assert Counter(JudgeAnswer.objects.values_list("verdict", "tries")) == {("no", 1): 17, ("no", 4): 3}
 
 
-def test_a_judge_can_be_removed_and_the_log_says_so():
+def test_a_judge_can_be_removed_and_the_log_says_so(tmp_path):
     round = ready_round()
     for model in ("kept", "m"):
         judge(says_no, "--limit", "2", model=model)
+    Export(round).write(tmp_path)
     call_command("judge", "trial", "--model", "m", "--remove")
     assert list(JudgeAnswer.objects.values_list("judge__name", flat=True)) == ["kept", "kept"]
     assert round.events.latest("pk").text == "Removed the model judge m, and its 2 answers."
-    with pytest.raises(CommandError, match=r"no judge named 'm'\. It has: kept"):
+    with pytest.raises(CommandError, match=r"does not name one judge of trial\. It has: kept"):
         call_command("judge", "trial", "--model", "m", "--remove")
+    call_command("judge", "trial", "--model", "kept", "--remove")
+    Export(round).write(tmp_path)
+    assert not list(tmp_path.glob("judge*"))
+
+
+def test_a_model_with_two_judges_does_not_say_which_to_remove():
+    round = ready_round()
+    judge(says_no, "--limit", "1")
+    edit_wording(round, Wording(instruction="Another."), actor="test")
+    judge(says_no, "--limit", "1")
+    with pytest.raises(CommandError, match=r"It has: m \(1\), m \(2\)"):
+        call_command("judge", "trial", "--model", "m", "--remove")
+    call_command("judge", "trial", "--model", "m (1)", "--remove")
+    assert Judge.objects.get().name == "m (2)"
 
 
 def test_a_judges_replies_stand_beside_the_panels():

@@ -386,13 +386,13 @@ def test_a_renamed_participant_is_paid_under_their_id(admin):
     assert exported(round, "participants.csv", names=True).splitlines()[1].startswith("5f3a,done")
 
 
-def test_people_who_rush_do_not_lower_the_pay_of_others():
-    round = crowd_round(task_lines(directions=6))
+def test_pay_covers_reading_the_consent_and_is_not_lowered_by_people_who_rush():
+    round = crowd_round(task_lines(directions=6), consent="word " * 1000)
     for name in ("careful", "rusher"):
         Participant(round, name).begin().answer()
     person(round, 1).answers.update(seconds=60)
     person(round, 2).answers.update(seconds=0.3)
-    assert expected_effort(round.rules, 30).minutes == pytest.approx(30)
+    assert expected_effort(round.rules, 30).minutes == pytest.approx(5 + 30)
 
 
 def test_a_pause_does_not_change_why_someone_lost_their_seat():

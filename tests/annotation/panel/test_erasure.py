@@ -66,3 +66,4 @@ def test_the_log_keeps_a_line_about_somebody_else():
     exclusion.exclude(person(round, 1), "the same as Zuleika Quarn", actor="test")
     call_command("manage_round", "trial", "erase", "--annotator", "Zuleika Quarn", "--name", "trial")
     assert round.events.get(text__startswith="Excluded annotator-01").text.endswith("the same as [erased]")
+    assert person(round).exclusion == "the same as [erased]"

@@ -67,6 +67,7 @@ def test_degenerate_versions_are_counted():
         ("one dog runs past the gate of.", 1, 0),
         ("one dog runs past the", 1, 0),
         ("two cats sleep.", 0, 0),
+        ("one dog ran 1.1 km in the U.S.A. for 1,000,000 cats.", 0, 0),
     ],
 )
 def test_a_flaw_counts_where_the_unshifted_version_lacks_it(shifted, in_a_sentence, in_a_continuation):

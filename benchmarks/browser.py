@@ -66,6 +66,7 @@ def main():
         page = browser.new_page()
         page.request.get(site.invite()[0]["link"])
         ours = measure(page, f"http://127.0.0.1:{site.port}/judge/trial/", "[value=no]", "#answer button", "h1")
+        browser.close()
     for name, (wait, weight) in (("Potato", theirs), ("Latent Jury", ours)):
         show(name, f"{wait:.0f} ms to the next task", f"{weight:.0f} KB cold")
 

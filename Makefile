@@ -16,7 +16,9 @@ install: .venv/installed
 demo: install
 	$(BIN)/latentjury demo $(if $(PORT),--port $(PORT))
 
+# Many tests start the site. Where PYTHONDONTWRITEBYTECODE is set, each start would compile it again.
 test: install
+	$(BIN)/python -m compileall -q analysis annotation evalsite generation
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal
 
 check: install

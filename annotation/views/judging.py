@@ -172,12 +172,8 @@ def _refused_page(
     theirs = Task.objects.filter(key=key, assignments__seat__annotator=annotator).first()
     if theirs is None or (annotator.is_guest and annotator.answers.filter(task=theirs).exists()):
         return _next_page(request, annotator, str(refusal), refusal.status)
-    context = _heading(annotator, annotator.answers.filter(task=theirs).first())
-    context |= {
-        "problem": str(refusal),
-        "questions": draw_questions(annotator.round.rules.answer_form, values, refusal),
-    }
-    return _task_page(request, annotator, theirs, values, context, refusal.status)
+    context = {**_heading(annotator, annotator.answers.filter(task=theirs).first()), "problem": str(refusal)}
+    return _task_page(request, annotator, theirs, values, context, refusal.status, refusal)
 
 
 def _task_page(
@@ -187,10 +183,13 @@ def _task_page(
     values: Mapping[str, Any],
     context: dict[str, Any],
     status: int = 200,
+    refusal: Refused | None = None,
 ) -> HttpResponse:
-    context |= {"task": task, "revision": values.get("revision", "")}
-    if "questions" not in context:
-        context["questions"] = draw_questions(annotator.round.rules.answer_form, values)
+    context |= {
+        "task": task,
+        "revision": values.get("revision", ""),
+        "questions": draw_questions(annotator.round.rules.answer_form, values, refusal),
+    }
     return _render(request, annotator, "task", context, status)
 
 
